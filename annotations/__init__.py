@@ -1,0 +1,1 @@
+"""The Django application: editions, decisions and the pages on which they are made."""

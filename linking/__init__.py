@@ -1,0 +1,1 @@
+"""Entity linking in plain Python: knowledge base, retrieval, ranking, detection, evaluation."""
