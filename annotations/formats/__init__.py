@@ -1,0 +1,1 @@
+"""Readers and writers of editions. Plain Python: nothing here imports Django."""
