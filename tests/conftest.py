@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -6,10 +7,69 @@ import pytest
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+def absent(reason):
+    """What may be missing on a developer's machine must be there in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     """Other people's corpora and editions, which lie beside the checkout."""
     if not SHARED_DATA.is_dir():
-        absent = pytest.fail if os.environ.get("CI") else pytest.skip
         absent("the corpora in ../shared/data are absent")
     return SHARED_DATA
+
+
+@pytest.fixture(autouse=True)
+def own_knowledge_base(settings, tmp_path):
+    """Each test starts with an empty knowledge base."""
+    settings.DELICATE_KB = tmp_path / "own-kb"
+
+
+@pytest.fixture
+def project(db):
+    from annotations.services import projects
+
+    return projects.create(None, "Letters")
+
+
+@pytest.fixture
+def member(project, django_user_model):
+    """Makes a member: member("editor2", "editor"). Everyone's password is "secret"."""
+
+    def make(username, role):
+        user = django_user_model.objects.create_user(username, password="secret")
+        project.memberships.create(user=user, role=role)
+        return user
+
+    return make
+
+
+@pytest.fixture
+def lead(member):
+    return member("lead", "lead")
+
+
+@pytest.fixture
+def editor(member):
+    return member("editor1", "editor")
+
+
+@pytest.fixture
+def viewer(member):
+    return member("viewer", "viewer")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
+    if not chromium:
+        absent("Chromium is not on PATH; set CHROMIUM to its location")
+    # Playwright runs an event loop in this thread, which Django takes for asynchronous code.
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        with playwright.chromium.launch(executable_path=chromium, args=quiet) as browser:
+            yield browser

@@ -1,0 +1,67 @@
+from django.conf import settings
+from django.db import models
+
+
+class Installation(models.Model):
+    """The one row of choices that hold for every project."""
+
+    wikidata_contact = models.CharField(max_length=200, blank=True)
+
+    @classmethod
+    def load(cls) -> "Installation":
+        return cls.objects.filter(pk=1).first() or cls(pk=1)
+
+
+class Role(models.TextChoices):
+    """Each role may do all that those before it may."""
+
+    VIEWER = "viewer"
+    EDITOR = "editor"
+    LEAD = "lead"
+
+    def covers(self, other: "Role") -> bool:
+        return Role.values.index(self) >= Role.values.index(other)
+
+
+class Project(models.Model):
+    class Pointers(models.TextChoices):
+        FOLLOW = "follow", "Follow what the edition already does"
+        WIKIDATA = "wikidata", "The Wikidata URI"
+        REGISTER = "register", "A pointer into the exported register"
+
+    slug = models.SlugField(max_length=100, unique=True, allow_unicode=True)
+    name = models.CharField(max_length=200)
+    language = models.CharField(max_length=12, default="it")
+    pointers = models.CharField(max_length=10, choices=Pointers, default=Pointers.FOLLOW)
+    write_resp = models.BooleanField(default=False)
+    write_cert = models.BooleanField(default=False)
+    detector = models.CharField(max_length=300, blank=True)
+    propose_in_tagged = models.BooleanField(default=True)
+    retrain_after = models.PositiveIntegerField(default=50)
+    open_reconciliation = models.BooleanField(default=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+    revision = models.BigIntegerField(default=0, editable=False)
+    # The last batch whose effect on other mentions' suggestions has been scheduled.
+    followed_batch = models.BigIntegerField(default=0, editable=False)
+
+    class Meta:
+        ordering = ["name", "pk"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def lock(self) -> None:
+        """Make this project's other writers wait until the current transaction ends.
+
+        An update does that on both databases; select_for_update does nothing on SQLite.
+        """
+        Project.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
+
+
+class Membership(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    role = models.CharField(max_length=10, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_membership")]

@@ -1,0 +1,78 @@
+from django.db import models
+
+from annotations.models.mentions import EntityType
+from annotations.models.projects import Project
+from linking import records
+
+
+class Entity(models.Model):
+    """An entry of the project's register. Without a QID it is NIL to the outside world."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="entities")
+    label = models.TextField()
+    aliases = models.JSONField(default=list)
+    description = models.TextField(blank=True)
+    type = models.CharField(max_length=4, choices=EntityType, blank=True)
+    date = models.CharField(max_length=20, blank=True)
+    end_date = models.CharField(max_length=20, blank=True)
+    qid = models.CharField(max_length=16, blank=True)
+    qid_deleted = models.BooleanField(default=False)
+    # A person has concluded that Wikidata lacks it.
+    not_in_wikidata = models.BooleanField(default=False)
+    # Wikidata items proposed for an entry that has no QID, in the form of Suggestion.candidates.
+    candidates = models.JSONField(default=list)
+    merged_into = models.ForeignKey("self", models.RESTRICT, null=True, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "qid"])]
+
+    def __str__(self) -> str:
+        return self.label
+
+    @staticmethod
+    def key_of(pk: int, qid: str) -> str:
+        return qid or f"E{pk}"
+
+    @property
+    def key(self) -> str:
+        """What the linker and suggestions call this entity."""
+        return self.key_of(self.pk, self.qid)
+
+    def record(self) -> records.Entity:
+        return records.Entity(
+            id=self.key,
+            label=self.label,
+            aliases=tuple(self.aliases),
+            description=self.description,
+            types=(self.type,) if self.type else (),
+            date=self.date or None,
+            end_date=self.end_date or None,
+        )
+
+
+class Identifier(models.Model):
+    """Another name for an entity: VIAF, GND, GeoNames, or the edition's own."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    entity = models.ForeignKey(Entity, models.CASCADE, related_name="identifiers")
+    scheme = models.CharField(max_length=16)
+    value = models.CharField(max_length=1000)
+    # The path of the file within which a local identifier holds; empty for the whole project.
+    scope = models.CharField(max_length=1000, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "value"])]
+
+
+class EntityChange(models.Model):
+    """An edit, merge or split in the register. Append-only, like decisions."""
+
+    batch = models.ForeignKey("Batch", models.CASCADE, related_name="entity_changes")
+    entity = models.ForeignKey(Entity, models.CASCADE, related_name="changes")
+    before = models.JSONField(default=dict)
+    after = models.JSONField(default=dict)
+    # The other party to a merge or split, and the mentions and identifiers that moved to it.
+    target = models.ForeignKey(Entity, models.CASCADE, null=True, related_name="+")
+    mentions = models.ManyToManyField("Mention", related_name="+")
+    identifiers = models.ManyToManyField(Identifier, related_name="+")
+    undoes = models.OneToOneField("self", models.RESTRICT, null=True, related_name="undone_by")

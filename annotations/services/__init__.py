@@ -1,0 +1,1 @@
+"""What the application does. Pages, the API, commands and jobs all call these."""

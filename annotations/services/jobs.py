@@ -1,0 +1,116 @@
+"""Asking for work to be done. services.runner does it."""
+
+import logging
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from celery import current_app
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Min
+from django.utils import timezone
+
+from annotations.models import Job, JobFile, Project
+
+logger = logging.getLogger(__name__)
+
+# Work that needs the models is apart from work that does not, so that neither waits for the other.
+HEAVY, LIGHT = "heavy", "light"
+QUEUES = (LIGHT, HEAVY)
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A handler takes the job and a Progress, does a few seconds' work, and returns Again or None.
+
+    It may be killed at any point and called again, so each step must be safe to repeat.
+    """
+
+    label: str
+    queue: str
+    handler: str
+
+
+@dataclass(frozen=True)
+class Again:
+    """There is more to do: after others have had their turn, and not before these seconds."""
+
+    seconds: float = 0
+
+
+KINDS = {
+    "import": Kind("Importing", LIGHT, "importing.run_job"),
+    "export": Kind("Exporting", LIGHT, "exporting.run_job"),
+    "release_check": Kind("Checking the release", LIGHT, "release.run_job"),
+    "fetch_names": Kind("Asking Wikidata about names", LIGHT, "wikidata.fetch_names"),
+    "search": Kind("Searching Wikidata", LIGHT, "wikidata.search"),
+    "resolve_identifiers": Kind("Looking up identifiers", LIGHT, "wikidata.resolve_identifiers"),
+    "refresh": Kind("Refreshing from Wikidata", LIGHT, "wikidata.refresh"),
+    "auto_accept": Kind("Accepting automatically", LIGHT, "automatic.run_job"),
+    "suggest": Kind("Preparing suggestions", LIGHT, "suggesting.plan"),
+    "detect": Kind("Finding names", HEAVY, "detecting.run_job"),
+    "score": Kind("Linking names", HEAVY, "suggesting.run_job"),
+    "retrain": Kind("Retraining", HEAVY, "training.run_job"),
+    "vectors": Kind("Building vectors", HEAVY, "engine.vectors_job"),
+}
+
+
+def enqueue(
+    kind: str,
+    project: Project | None = None,
+    user: User | None = None,
+    *,
+    files: Iterable[tuple[str, bytes]] | None = None,
+    delay: float = 0,
+    shard: int = 0,
+    **arguments: Any,
+) -> Job:
+    """Queue a job, or return the same one if it is waiting. Shards may run side by side."""
+    lane = f"{kind}:{project.pk if project else ''}:{shard}"
+    if shard:
+        arguments["shard"] = shard
+    queue = KINDS[kind].queue
+    with transaction.atomic():
+        waiting = Job.objects.filter(status=Job.Status.QUEUED)
+        if files is None:
+            for job in waiting.filter(lane=lane, user=user):
+                if job.arguments == arguments:
+                    return job
+        first = waiting.filter(queue=queue).aggregate(turn=Min("turn"))["turn"] or 0
+        job = Job.objects.create(
+            kind=kind,
+            project=project,
+            user=user,
+            arguments=arguments,
+            queue=queue,
+            lane=lane,
+            turn=first - 1,
+            not_before=timezone.now() + timedelta(seconds=delay),
+        )
+        for name, content in files or ():
+            JobFile.objects.create(job=job, name=name, content=content)
+        transaction.on_commit(lambda: wake(queue, delay))
+    return job
+
+
+_sending = threading.BoundedSemaphore(32)
+
+
+def wake(queue: str, delay: float = 0) -> None:
+    """Tell a worker to look, without ever waiting for the broker. Beat makes up for a lost call."""
+
+    def send() -> None:
+        try:
+            current_app.send_task(
+                "worker.tasks.work", [queue], queue=queue, countdown=delay or None, retry=False
+            )
+        except Exception as error:
+            logger.warning("Could not reach the broker: %s", error)
+        finally:
+            _sending.release()
+
+    if _sending.acquire(blocking=False):
+        threading.Thread(target=send, daemon=True).start()

@@ -1,0 +1,126 @@
+"""Running jobs a step at a time, under a lease that outlives a killed worker only briefly."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from django.db import DatabaseError, IntegrityError, connection, transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from annotations.errors import explain
+from annotations.models import Job
+from annotations.services.jobs import KINDS, QUEUES, Again
+
+logger = logging.getLogger(__name__)
+
+LEASE = timedelta(seconds=20)
+HEARTBEAT_SECONDS = 0.5
+# A step that has taken its worker down this many times in a row is given up.
+MAX_INTERRUPTIONS = 8
+
+
+def _lease() -> datetime:
+    return timezone.now() + LEASE
+
+
+def runnable(queues: Sequence[str] = QUEUES) -> QuerySet[Job]:
+    busy = Job.objects.filter(status=Job.Status.RUNNING).values("lane")
+    waiting = Job.objects.filter(status=Job.Status.QUEUED, not_before__lte=timezone.now())
+    return waiting.filter(queue__in=queues).exclude(lane__in=busy).order_by("turn", "pk")
+
+
+def claim(candidates: QuerySet[Job]) -> Job | None:
+    for pk, claims in candidates.values_list("pk", "claims")[:20]:
+        unclaimed = Job.objects.filter(pk=pk, claims=claims, status=Job.Status.QUEUED)
+        try:
+            with transaction.atomic():
+                won = unclaimed.update(
+                    status=Job.Status.RUNNING, claims=claims + 1, lease_until=_lease()
+                )
+        except IntegrityError:
+            continue  # Another worker has just entered this lane.
+        if won:
+            return Job.objects.select_related("project", "user").filter(pk=pk).first()
+    return None
+
+
+def _held(job: Job) -> QuerySet[Job]:
+    """The job's row, as long as nobody else has taken it over."""
+    return Job.objects.filter(pk=job.pk, claims=job.claims, status=Job.Status.RUNNING)
+
+
+@contextmanager
+def _heartbeat(job: Job) -> Iterator[None]:
+    """Renew the lease and publish progress while the handler works."""
+    finished = threading.Event()
+
+    def beat() -> None:
+        published, renewed = {}, time.monotonic()
+        while not finished.wait(HEARTBEAT_SECONDS):
+            progress = {"stage": job.stage, "done": job.done, "total": job.total}
+            if progress != published or time.monotonic() - renewed > LEASE.seconds / 5:
+                try:
+                    _held(job).update(lease_until=_lease(), **progress)
+                    published, renewed = progress, time.monotonic()
+                except DatabaseError as error:
+                    logger.warning("Could not renew the lease of job %d: %s", job.pk, error)
+                    connection.close()
+        connection.close()
+
+    # Inside an outer transaction, another connection would neither see the job nor get to write.
+    if not connection.in_atomic_block:
+        threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
+def step(job: Job) -> None:
+    """Run one step of a claimed job and record how it ended."""
+
+    def progress(stage: str, done: int, total: int) -> None:
+        job.stage, job.done, job.total = stage[:200], done, total
+
+    try:
+        with _heartbeat(job):
+            more = import_string(f"annotations.services.{KINDS[job.kind].handler}")(job, progress)
+    except Exception as error:
+        message = explain(error)
+        logger.error("Job %d (%s) failed: %s", job.pk, job.kind, error, exc_info=not message)
+        job.status = Job.Status.FAILED
+        job.error = message or f"An unexpected fault ({type(error).__name__}); the log has more."
+    else:
+        job.status = Job.Status.QUEUED if isinstance(more, Again) else Job.Status.DONE
+        job.not_before = timezone.now() + timedelta(seconds=more.seconds if more else 0)
+        logger.debug("Job %d (%s) is %s", job.pk, job.kind, job.status)
+    job.finished_at = None if job.active else timezone.now()
+    saved = ("status", "error", "result", "stage", "done", "total", "not_before", "finished_at")
+    _held(job).update(
+        turn=F("turn") + 1, interruptions=0, **{name: getattr(job, name) for name in saved}
+    )
+
+
+def requeue_expired() -> None:
+    """Give the jobs of dead workers to the living."""
+    expired = Job.objects.filter(status=Job.Status.RUNNING, lease_until__lt=timezone.now())
+    if expired.exists():
+        expired.filter(interruptions__gte=MAX_INTERRUPTIONS - 1).update(
+            status=Job.Status.FAILED,
+            error="The worker stopped each time that it tried this. It may be short of memory.",
+            finished_at=timezone.now(),
+        )
+        expired.update(status=Job.Status.QUEUED, interruptions=F("interruptions") + 1)
+
+
+def drain(*kinds: str) -> None:
+    """Run the waiting jobs, or those of some kinds, here and now, ignoring their first delay."""
+    waiting = Job.objects.filter(status=Job.Status.QUEUED, kind__in=kinds or KINDS)
+    due = waiting.filter(claims=0).order_by("turn", "pk")
+    while job := claim(runnable().filter(kind__in=kinds or KINDS)) or claim(due):
+        step(job)

@@ -1,0 +1,128 @@
+"""Suggestions as editors see them: the model's word, brought up to date without a worker.
+
+A worker re-scores a name soon after it has been decided. Until then the decisions that the model
+has not seen are mixed in here, so that the next identical name profits at once.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.db.models import Count
+
+from annotations.models import Entity, Mention, Project, State, Status, Suggestion
+from annotations.services import entities
+from linking import records
+
+# The model's opinion counts for this many fresh decisions on the same name.
+MODEL_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Candidate:
+    id: str
+    label: str
+    description: str = ""
+    types: Sequence[str] = ()
+    date: str | None = None
+    end_date: str | None = None
+    probability: float = 0.0
+    reasons: Sequence[str] = ()
+    features: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def qid(self) -> str:
+        return self.id if records.is_qid(self.id) else ""
+
+    @classmethod
+    def of(cls, item: records.Entity, **more: Any) -> "Candidate":
+        return cls(
+            item.id, item.label, item.description, item.types, item.date, item.end_date, **more
+        )
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Candidates, best first. Their probabilities and `none` sum to 1."""
+
+    candidates: list[Candidate]
+    none: float
+    provisional: bool
+    scored: bool
+
+    @property
+    def best(self) -> Candidate | None:
+        return self.candidates[0] if self.candidates else None
+
+
+def offers(project: Project, mentions: Sequence[Mention]) -> dict[int, Offer]:
+    """The present offer for each mention, by its pk, in a fixed number of queries."""
+    stored = Suggestion.objects.in_bulk([mention.pk for mention in mentions])
+    seen = {m.pk: stored[m.pk].batch if m.pk in stored else 0 for m in mentions}
+    fresh = _fresh_answers(project, {m.key for m in mentions}, min(seen.values(), default=0))
+    keys = {c["id"] for suggestion in stored.values() for c in suggestion.candidates}
+    keys |= {key for answers in fresh.values() for _, _, key in answers}
+    register = entities.registered(project, keys)
+    found = {}
+    for mention in mentions:
+        votes = Counter(
+            key
+            for batch, type, key in fresh[mention.key]
+            if batch > seen[mention.pk] and (type == mention.type or not type or not mention.type)
+        )
+        found[mention.pk] = _mix(stored.get(mention.pk), votes, register, mention.rejected)
+    return found
+
+
+def _fresh_answers(
+    project: Project, names: set[str], after: int
+) -> dict[str, list[tuple[int, str, str]]]:
+    """For each name, the (batch, type, answer) of the actions after a batch that still hold."""
+    rows = (
+        project.mentions.filter(key__in=names, decision__batch__gt=after)
+        .filter(status__in=[Status.VALIDATED, Status.IMPORTED])
+        .values_list("key", "decision__batch", "type", "state", "entity", "entity__qid")
+        .annotate(Count("pk"))
+    )
+    answers = defaultdict(list)
+    for name, batch, type, state, entity, qid, _ in rows:
+        if state in (State.LINKED, State.NIL):
+            answers[name].append(
+                (batch, type, Entity.key_of(entity, qid) if entity else records.NIL)
+            )
+    return answers
+
+
+def _mix(
+    stored: Suggestion | None, votes: Counter[str], register: dict[str, Entity], rejected: list[str]
+) -> Offer:
+    weights: dict[str, float] = defaultdict(float)
+    candidates: dict[str, Candidate] = {}
+    for row in stored.candidates if stored else ():
+        candidate = Candidate(**row)
+        if (entry := register.get(candidate.id)) and (entry.key != candidate.id or not entry.qid):
+            candidate = Candidate.of(entry.record(), reasons=candidate.reasons)
+        candidates.setdefault(candidate.id, candidate)
+        weights[candidate.id] += MODEL_WEIGHT * row["probability"]
+    none = MODEL_WEIGHT * (stored.none if stored else 1) + votes.pop(records.NIL, 0)
+    for key, count in votes.items():
+        candidate = candidates.get(key) or Candidate.of(register[key].record())
+        candidates[key] = replace(
+            candidate, reasons=["just chosen for this name", *candidate.reasons]
+        )
+        weights[key] += count
+    kept = sorted(weights.keys() - set(rejected), key=lambda key: (-weights[key], key))
+    total = none + sum(weights[key] for key in kept)
+    return Offer(
+        [replace(candidates[key], probability=weights[key] / (total or 1)) for key in kept],
+        none / total if total else 1.0,
+        provisional=stored.provisional if stored else True,
+        scored=stored is not None,
+    )
+
+
+def summarise(mention: Mention, offer: Offer) -> None:
+    """Set the fields by which mentions are grouped and sorted."""
+    mention.suggested = offer.best.id if offer.best else records.NIL
+    mention.probability = offer.best.probability if offer.best else 0.0

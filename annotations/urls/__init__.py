@@ -1,0 +1,5 @@
+from django.urls import include, path
+
+AREAS = ["accounts", "desk", "editions", "knowledge", "projects", "register", "team"]
+
+urlpatterns = [path("", include(f"annotations.urls.{area}")) for area in AREAS]
