@@ -1,0 +1,224 @@
+"""Find and score the names of one index that resemble a query.
+
+Each word of the query stands for the indexed words that it equals, begins or resembles. The
+names that hold those words are scored roughly, and the best few hundred are then aligned with the
+query word by word.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from linking.kb.index import NAME_WORDS, TYPE_BITS, Array, NameIndex, spans
+from linking.kb.query import Query
+from linking.kb.spelling import likeness, skeleton, trigrams
+
+NAMES_PER_WORD = 3000
+NAMES_PER_PREFIX = 6000
+WORDS_PER_TRIGRAM = 12000
+WORDS_COMPARED = 100
+WORDS_KEPT = 40
+
+_EXACTNESS = np.array([1.0, 0.9, 0.8])
+
+
+class Evidence(NamedTuple):
+    """One value per name. `Match` explains those that it shares."""
+
+    exact: Array
+    words: Array
+    covered: Array
+    surname: Array
+    person_surname: Array
+    opening: Array
+    best_word: Array
+    abbreviation: Array
+    acronym: Array
+    link_share: Array
+    popularity: Array
+    same_type: Array
+    other_type: Array
+
+
+WEIGHTS = {
+    "exact": 0.1,
+    "words": 1.0,
+    "covered": 0.3,
+    "surname": 0.0,
+    "person_surname": 0.15,
+    "opening": 0.08,
+    "best_word": 0.1,
+    "abbreviation": 0.05,
+    "acronym": 0.9,
+    "link_share": 0.3,
+    "popularity": 0.3,
+    "same_type": 0.1,
+    "other_type": -0.1,
+}
+_WEIGHTS = np.array([WEIGHTS[name] for name in Evidence._fields])
+
+
+class Term(NamedTuple):
+    """The indexed words that one word of a query may stand for."""
+
+    low: int
+    high: int
+    prefix: float
+    """What a word from `low` up to `high` is worth: these begin with the query's word."""
+    similar: Array
+    likeness: Array
+
+
+def _runs(ordered: Array) -> Array:
+    """Where each run of equal values begins."""
+    first = np.ones(len(ordered), bool)
+    first[1:] = ordered[1:] != ordered[:-1]
+    return first.nonzero()[0]
+
+
+def _best(scores: Array, count: int) -> Array:
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    return np.argpartition(-scores, count)[:count]
+
+
+def _lookalikes(index: NameIndex, word: str) -> Array:
+    """The words that share most trigrams with this one."""
+    grams = trigrams([skeleton(word)])[1]
+    bounds = zip(
+        index.gram_start[grams].tolist(), index.gram_start[grams + 1].tolist(), strict=True
+    )
+    lists = sorted((index.gram_words[start:end] for start, end in bounds), key=len)
+    lists = lists[:3] + [words for words in lists[3:] if len(words) <= WORDS_PER_TRIGRAM]
+    found = np.sort(np.concatenate([index.gram_words[:0], *lists]))
+    first = _runs(found)
+    shared = np.diff(first, append=len(found))
+    enough = shared >= (2 if len(lists) > 3 else 1)
+    words = found[first[enough]]
+    overlap = shared[enough] / (index.word_grams[words] + np.float32(2 * len(grams)))
+    return words[_best(overlap, WORDS_COMPARED)]
+
+
+def expand(index: NameIndex, word: str, cut: bool) -> Term:
+    low, high = index.word_range(word)
+    similar, alike = np.zeros(0, np.int32), np.zeros(0)
+    if len(word) > 3 and not word.isdigit() and len(near := _lookalikes(index, word)):
+        alike = likeness(word, index.words[near].astype(str).tolist())
+        kept = _best(alike, WORDS_KEPT)
+        kept = kept[alike[kept] > 0.2]
+        similar, alike = near[kept], alike[kept]
+    if low < high and index.words[low] == word.encode():
+        other = similar != low
+        similar, alike = np.append(similar[other], low), np.append(alike[other], 1.0)
+    order = np.argsort(similar)
+    prefix = 0.92 if cut else 0.5 if len(word) > 3 else 0.0
+    return Term(low, high, prefix, similar[order], alike[order])
+
+
+def _postings(index: NameIndex, term: Term) -> tuple[Array, Array, Array]:
+    """The names that hold the term, each once, with the likeness and weight of their best word."""
+    positions, lengths = spans(index.word_start, term.similar, NAMES_PER_WORD)
+    names, alike = index.word_names[positions], np.repeat(term.likeness, lengths)
+    words = np.repeat(term.similar, lengths)
+    if term.prefix:
+        starts = index.word_start[term.low : term.high + 1]
+        begun = index.word_names[starts[0] : starts[-1]]
+        share = min(NAMES_PER_PREFIX / max(len(begun), 1), 1)
+        kept = (begun < int(share * len(index.name_entity))).nonzero()[0]
+        names = np.concatenate([names, begun[kept]])
+        alike = np.concatenate([alike, np.full(len(kept), term.prefix)])
+        words = np.concatenate(
+            [words, term.low - 1 + starts.searchsorted(starts[0] + kept, "right")]
+        )
+    order = np.argsort(names - alike / 2)
+    order = order[_runs(names[order])]
+    return names[order], alike[order], index.word_idf[words[order]]
+
+
+def _type_agreement(index: NameIndex, entities: Array, type: str) -> tuple[Array, Array]:
+    """Whether each entity has the type, and whether it has only others. Untyped is neither."""
+    types = index.types[entities]
+    same = (types & TYPE_BITS.get(type, 0)) > 0
+    return same, ~same & (types > 0) & (type in TYPE_BITS)
+
+
+def _prior(index: NameIndex, names: Array, type: str) -> Array:
+    entities = index.name_entity[names]
+    same, other = _type_agreement(index, entities, type)
+    known = WEIGHTS["popularity"] * index.popularity[entities]
+    return known + WEIGHTS["same_type"] * same + WEIGHTS["other_type"] * other
+
+
+def _shortlist(index: NameIndex, terms: list[Term], weights: Array, type: str, size: int) -> Array:
+    postings = [_postings(index, term) for term in terms]
+    names, inverse = np.unique(np.concatenate([p[0] for p in postings]), return_inverse=True)
+    alike = np.concatenate([p[1] for p in postings])
+    found = np.bincount(inverse, alike * np.repeat(weights, [len(p[0]) for p in postings]))
+    covered = np.bincount(inverse, alike * np.concatenate([p[2] for p in postings]))
+    covered = np.minimum(covered / index.name_weight[names], 1)
+    rough = WEIGHTS["words"] * found + WEIGHTS["covered"] * covered + _prior(index, names, type)
+    return names[_best(rough, size)]
+
+
+def _alignment(terms: list[Term], words: Array) -> tuple[Array, Array]:
+    """For each term and each word: how well they agree, and whether the term begins the word."""
+    alike = np.zeros((len(terms), len(words)))
+    begins = np.zeros(alike.shape, bool)
+    for row, term in enumerate(terms):
+        begins[row] = (words >= term.low) & (words < term.high)
+        alike[row] = begins[row] * term.prefix
+        if len(term.similar):
+            at = np.minimum(term.similar.searchsorted(words), len(term.similar) - 1)
+            np.maximum(alike[row], term.likeness[at] * (term.similar[at] == words), out=alike[row])
+    return alike, begins
+
+
+def gather(
+    index: NameIndex, query: Query, terms: list[Term], weights: Array, size: int
+) -> tuple[Array, Evidence]:
+    """About `size` promising names. `weights` holds each query word's share of the whole."""
+    equal = index.named(query.words)
+    initialled = index.with_initials(query.initials) if query.initials else equal[:0]
+    pools = [pool[_best(_prior(index, pool, query.type), size)] for pool in (equal, initialled)]
+    names = np.unique(np.concatenate([_shortlist(index, terms, weights, query.type, size), *pools]))
+
+    positions, lengths = spans(index.name_start, names, NAME_WORDS)
+    words = index.name_words[positions]
+    first = np.cumsum(lengths) - lengths
+    alike, begins = _alignment(terms, words)
+    found = np.maximum.reduceat(alike, first, axis=1)
+    word_idf = index.word_idf[words]
+    covered = np.add.reduceat(alike.max(axis=0) * word_idf, first) / np.add.reduceat(
+        word_idf, first
+    )
+
+    entities = index.name_entity[names]
+    is_equal = np.isin(names, pools[0], assume_unique=True, kind="sort")
+    is_acronym = np.isin(names, pools[1], assume_unique=True, kind="sort")
+    share = np.where(is_equal, 1, weights @ found)
+    surname = alike[-1, first + lengths - 1] * (lengths > 1) * ~is_equal
+    all_begun = np.logical_or.reduceat(begins, first, axis=1).all(axis=0)
+    same_type, other_type = _type_agreement(index, entities, query.type)
+    return names, Evidence(
+        exact=is_equal * _EXACTNESS[index.name_kind[names]],
+        words=np.where(is_acronym & ~is_equal, 0, share),
+        covered=np.where(is_equal, 1, covered),
+        surname=surname,
+        person_surname=surname * ((index.types[entities] & TYPE_BITS["PER"]) > 0),
+        opening=np.where(is_equal, 1, alike[0, first]),
+        best_word=np.where(is_equal, 1, (found * weights[:, None]).max(axis=0) / weights.max()),
+        abbreviation=(all_begun & (lengths >= len(terms)))
+        * (1.0 if any(query.cut) else 0.5)
+        * ~is_equal,
+        acronym=is_acronym
+        * np.sqrt(len(query.initials) / np.maximum(lengths, len(query.initials))),
+        link_share=is_equal * index.name_links[names] / max(index.name_links[equal].sum(), 1),
+        popularity=index.popularity[entities],
+        same_type=same_type,
+        other_type=other_type,
+    )
+
+
+def score(evidence: Array) -> Array:
+    """Blend evidence that is stacked in the order of `Evidence`."""
+    return _WEIGHTS @ evidence
