@@ -28,8 +28,8 @@ _MONTH_NAMES = (
     "january gennaio gennajo genajo januar janner janvier ianuarii ianuarius januarii enero",
     "february febbraio febbrajo februar fevrier februarii februarius febrero",
     "march marzo marz maerz mrz mars martii martius maart",
-    "may maggio mai maii maius mayo mei",
     "april aprile avril aprilis abril",
+    "may maggio mai maii maius mayo mei",
     "june giugno juni juin iunii iunius junii junio",
     "july luglio juli juillet iulii iulius julii julio",
     "august agosto aout augusti augustus",
@@ -145,6 +145,8 @@ def _readable(value: str, order: Order) -> bool:
 def _read(text: str, order: Order | None) -> tuple[str, str | None]:
     if _OPEN.search(text):
         raise ValueError
+    if re.fullmatch(r"m[mdclxvi. ]{2,}", text):
+        return _Parts(_roman(re.sub(r"\W", "", text))).iso(), None
     bce = bool(_BCE.search(text))
     if period := _period(_CE.sub(" ", _BCE.sub(" ", text)).strip(" ."), bce):
         return period
@@ -221,8 +223,6 @@ def _single(text: str, order: Order | None) -> _Parts:
         return parts
     if re.fullmatch(r"\d{4}[.,]0+", text):  # a year that went through a spreadsheet
         return _Parts(int(text[:4]))
-    if re.fullmatch(r"[mdclxvi. ]{3,}", text) and text[0] == "m":
-        return _Parts(_roman(re.sub(r"\W", "", text)))
     text = re.sub(r"\b(7|8|9|10|x)\.?(?:bre|ber|bris)\b", lambda m: _COUNTED_MONTHS[m[1]], text)
     numbers = re.findall(r"\d+", text)
     month = _month_in(text)
