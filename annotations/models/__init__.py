@@ -1,12 +1,15 @@
+from annotations.models.accounts import ApiToken, Attempt, Invitation
 from annotations.models.decisions import Batch, Decision
 from annotations.models.documents import Document, DocumentVersion
-from annotations.models.jobs import Job, JobFile
+from annotations.models.jobs import Heartbeat, Job, JobFile
 from annotations.models.mentions import EntityType, Mention, Origin, State, Status
 from annotations.models.projects import Installation, Membership, Project, Role
 from annotations.models.register import Entity, EntityChange, Identifier
 from annotations.models.suggestions import ModelVersion, Suggestion
 
 __all__ = [
+    "ApiToken",
+    "Attempt",
     "Batch",
     "Decision",
     "Document",
@@ -14,8 +17,10 @@ __all__ = [
     "Entity",
     "EntityChange",
     "EntityType",
+    "Heartbeat",
     "Identifier",
     "Installation",
+    "Invitation",
     "Job",
     "JobFile",
     "Membership",
