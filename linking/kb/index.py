@@ -17,7 +17,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from linking.kb.spelling import GRAMS, skeleton, trigrams
+from linking.kb.spelling import GRAMS, skeleton, stem, trigrams
 from linking.records import TYPES, Entity, is_qid
 from linking.text import fold
 
@@ -105,6 +105,10 @@ class NameIndex:
         low, high = self.words.searchsorted(np.array(bounds, self.words.dtype)).tolist()
         return low, high
 
+    def prefix_count(self, prefix: str) -> int:
+        low, high = self.word_range(prefix)
+        return int(self.word_start[high] - self.word_start[low])
+
     def word_counts(self, words: Array) -> Array:
         """In how many names each of the words stands."""
         if not len(self.words):
@@ -113,6 +117,7 @@ class NameIndex:
         return (self.word_start[rows + 1] - self.word_start[rows]) * (self.words[rows] == words)
 
     def named(self, words: Sequence[str]) -> Array:
+        """The names equal to these words: labels and aliases first, then link texts."""
         return _equal(self.keys, self.key_names, name_key(words))
 
     def with_initials(self, letters: str) -> Array:
@@ -196,8 +201,9 @@ def index_names(entities: Iterable[Entity], others: Sequence[NameIndex] = ()) ->
     lines = b"\n".join(spelt.tolist()).decode()
     word_of, gram = trigrams([lines])
     gram_count = np.bincount(gram, counts[word_of], GRAMS)
-    word_of, gram = trigrams([skeleton(lines)])
-    by_key, by_acronym = np.argsort(keys, stable=True), np.argsort(acronyms, stable=True)
+    word_of, gram = trigrams([stem(skeleton(lines))])
+    by_key = np.lexsort((np.asarray(kinds) == LINK_TEXT, np.asarray(keys)))
+    by_acronym = np.argsort(acronyms, stable=True)
     return NameIndex(
         ids=np.array(ids, "S"),
         types=np.asarray(types),

@@ -13,6 +13,7 @@ from linking.kb.index import (
     NameIndex,
     idf,
     index_names,
+    name_key,
     popularity,
     words_of,
 )
@@ -79,7 +80,9 @@ class Matcher:
         """`pool` names of each index are examined closely; by default, a few times `limit`."""
         if not query.words:
             return []
-        weights = self._word_idf(query.words) * np.where(query.minor, MINOR_WORD, 1)
+        counts = [self._count(*word) for word in zip(query.words, query.cut, strict=True)]
+        weights = np.maximum(idf(np.array(counts), self._size), 0.1)
+        weights *= np.where(query.minor, MINOR_WORD, 1)
         weights /= weights.sum()
         matches = [
             match
@@ -97,14 +100,33 @@ class Matcher:
             bearers |= {id for id in map(bytes.decode, ids.tolist()) if id not in hidden}
         return len(bearers)
 
+    def named(self, names: Iterable[str]) -> dict[str, tuple[int, float]]:
+        """For each folded name that is a label or alias: its best-known bearer's `TYPE_BITS` and
+        popularity."""
+        asked = list(names)
+        keys = np.array([name_key(name.split()) for name in asked], np.int64)
+        found: dict[str, tuple[int, float]] = {}
+        for index, _ in self._layers:
+            at = np.minimum(index.keys.searchsorted(keys), len(index.keys) - 1)
+            hits = index.key_names[at]
+            rows = ((index.keys[at] == keys) & (index.name_kind[hits] != LINK_TEXT)).nonzero()[0]
+            entities = index.name_entity[hits[rows]]
+            bearers = index.types[entities].tolist(), index.popularity[entities].tolist()
+            for row, types, known in zip(rows.tolist(), *bearers, strict=True):
+                if known >= found.get(asked[row], (0, 0))[1]:
+                    found[asked[row]] = types, known
+        return found
+
     def word_idf(self, word: str) -> float:
         """How rare a folded word is among names."""
-        return float(self._word_idf([word])[0])
+        return float(idf(self._count(word, cut=False), self._size))
 
-    def _word_idf(self, words: Sequence[str]) -> Array:
-        spelt = np.array(words, f"S{WORD_LETTERS}")
-        counts = (layer.names.word_counts(spelt) for layer in self._layers)
-        return idf(sum(counts, np.zeros(len(words))), self._size)
+    def _count(self, word: str, cut: bool) -> int:
+        """How many names hold the word or, if it is cut short, a word that it begins."""
+        if cut:
+            return sum(layer.names.prefix_count(word) for layer in self._layers)
+        spelt = np.array([word], f"S{WORD_LETTERS}")
+        return sum(int(layer.names.word_counts(spelt)[0]) for layer in self._layers)
 
     def _rank_layer(
         self, layer: Layer, query: Query, weights: Array, limit: int, pool: int

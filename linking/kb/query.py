@@ -20,8 +20,8 @@ class Query:
     """Whether each word looks cut short: "Forc.", an initial, or the word being typed."""
     minor: tuple[bool, ...]
     """Whether each word is in lower case beside capitalised ones: "il conte Monaldo"."""
-    initials: str
-    """The letters, if the whole may be an acronym."""
+    acronym: float
+    """How much the whole looks like an acronym: "D.C." fully, "Fuci" in part."""
     type: str
 
 
@@ -29,19 +29,25 @@ def parse_query(text: str, type: str = "", *, typing: bool = False) -> Query:
     tokens = _TOKEN.findall(anyascii(text[:LONGEST]))[:NAME_WORDS]
     spelt = [word[:WORD_LETTERS] for word, _ in tokens]
     cut = [
-        word.isalpha() and (bool(dot) or word.isupper() * len(word) == 1) for word, dot in tokens
+        word.isalpha() and bool(dot or (len(word) == 1 and word.isupper())) for word, dot in tokens
     ]
     if typing and cut:
         cut[-1] = True
     capitalised = not typing and any(word[0].isupper() for word in spelt)
-    letters = "".join(spelt)
-    acronym = 2 <= len(letters) <= ACRONYM_LETTERS and (
-        letters.isupper() or len(letters) == len(spelt) or (len(spelt) == 1 and len(letters) <= 3)
-    )
     return Query(
         words=tuple(word.lower() for word in spelt),
         cut=tuple(cut),
         minor=tuple(capitalised and not word[0].isupper() for word in spelt),
-        initials=letters.lower() if acronym else "",
+        acronym=_as_acronym(spelt),
         type=type,
     )
+
+
+def _as_acronym(words: list[str]) -> float:
+    """A longer word is less likely to equal a name's initials by chance."""
+    letters = "".join(words)
+    if not 2 <= len(letters) <= ACRONYM_LETTERS:
+        return 0.0
+    if letters.isupper() or len(letters) == len(words):
+        return 1.0
+    return 0.0 if len(words) > 1 else 0.8 if len(letters) > 3 else 0.5

@@ -11,7 +11,7 @@ import numpy as np
 
 from linking.kb.index import NAME_WORDS, TYPE_BITS, Array, NameIndex, spans
 from linking.kb.query import Query
-from linking.kb.spelling import likeness, skeleton, trigrams
+from linking.kb.spelling import likeness, skeleton, stem, trigrams
 
 NAMES_PER_WORD = 3000
 NAMES_PER_PREFIX = 6000
@@ -34,26 +34,30 @@ class Evidence(NamedTuple):
     best_word: Array
     abbreviation: Array
     acronym: Array
+    initials_only: Array
     link_share: Array
     popularity: Array
     same_type: Array
     other_type: Array
 
 
+# Fitted as a softmax over each surface's names on ENEIDE's training split, then rounded. That
+# knowledge base has no link texts, so their weight is set by hand.
 WEIGHTS = {
-    "exact": 0.1,
+    "exact": 0.2,
     "words": 1.0,
-    "covered": 0.3,
-    "surname": 0.0,
-    "person_surname": 0.15,
-    "opening": 0.08,
-    "best_word": 0.1,
-    "abbreviation": 0.05,
-    "acronym": 0.9,
-    "link_share": 0.3,
-    "popularity": 0.3,
-    "same_type": 0.1,
-    "other_type": -0.1,
+    "covered": 0.4,
+    "surname": 0.05,
+    "person_surname": 0.12,
+    "opening": 0.05,
+    "best_word": 0.2,
+    "abbreviation": 0.12,
+    "acronym": 0.55,
+    "initials_only": 0.8,
+    "link_share": 0.5,
+    "popularity": 0.5,
+    "same_type": 0.18,
+    "other_type": -0.2,
 }
 _WEIGHTS = np.array([WEIGHTS[name] for name in Evidence._fields])
 
@@ -84,7 +88,7 @@ def _best(scores: Array, count: int) -> Array:
 
 def _lookalikes(index: NameIndex, word: str) -> Array:
     """The words that share most trigrams with this one."""
-    grams = trigrams([skeleton(word)])[1]
+    grams = trigrams([stem(skeleton(word))])[1]
     bounds = zip(
         index.gram_start[grams].tolist(), index.gram_start[grams + 1].tolist(), strict=True
     )
@@ -178,40 +182,45 @@ def gather(
 ) -> tuple[Array, Evidence]:
     """About `size` promising names. `weights` holds each query word's share of the whole."""
     equal = index.named(query.words)
-    initialled = index.with_initials(query.initials) if query.initials else equal[:0]
-    pools = [pool[_best(_prior(index, pool, query.type), size)] for pool in (equal, initialled)]
+    letters = "".join(query.words)
+    initials = [word[0] for word, minor in zip(query.words, query.minor, strict=True) if not minor]
+    spelt_out = index.with_initials(letters) if query.acronym else equal[:0]
+    shortened = index.named(initials) if len(initials) > 3 else equal[:0]
+    pools = [equal, spelt_out, shortened]
+    pools = [p[_best(_prior(index, p, query.type), size)] if len(p) > size else p for p in pools]
     names = np.unique(np.concatenate([_shortlist(index, terms, weights, query.type, size), *pools]))
+    is_equal, is_spelt_out, is_shortened = within = np.zeros((len(pools), len(names)), bool)
+    for row, pool in zip(within, pools, strict=True):
+        row[names.searchsorted(pool)] = True
 
     positions, lengths = spans(index.name_start, names, NAME_WORDS)
     words = index.name_words[positions]
     first = np.cumsum(lengths) - lengths
     alike, begins = _alignment(terms, words)
     found = np.maximum.reduceat(alike, first, axis=1)
-    word_idf = index.word_idf[words]
-    covered = np.add.reduceat(alike.max(axis=0) * word_idf, first) / np.add.reduceat(
-        word_idf, first
-    )
+    used, word_idf = alike.max(axis=0), index.word_idf[words]
+    covered = np.add.reduceat(used * word_idf, first) / np.add.reduceat(word_idf, first)
+    # One word of a name cannot stand for two of the query: "C. Cantu" is not "Cantu".
+    doubled = np.maximum(found.sum(axis=0) - np.add.reduceat(used, first), 0)
+    share = np.maximum(weights @ found - doubled * weights.min(), 0)
+    skipped = np.maximum(lengths - len(letters), 0)
+    acronym = np.maximum(is_spelt_out * query.acronym * 0.95**skipped, is_shortened * 0.7)
+    all_begun = np.logical_or.reduceat(begins, first, axis=1).all(axis=0) & (lengths >= len(terms))
 
     entities = index.name_entity[names]
-    is_equal = np.isin(names, pools[0], assume_unique=True, kind="sort")
-    is_acronym = np.isin(names, pools[1], assume_unique=True, kind="sort")
-    share = np.where(is_equal, 1, weights @ found)
     surname = alike[-1, first + lengths - 1] * (lengths > 1) * ~is_equal
-    all_begun = np.logical_or.reduceat(begins, first, axis=1).all(axis=0)
     same_type, other_type = _type_agreement(index, entities, query.type)
     return names, Evidence(
         exact=is_equal * _EXACTNESS[index.name_kind[names]],
-        words=np.where(is_acronym & ~is_equal, 0, share),
+        words=np.where(is_equal, 1, share),
         covered=np.where(is_equal, 1, covered),
         surname=surname,
         person_surname=surname * ((index.types[entities] & TYPE_BITS["PER"]) > 0),
         opening=np.where(is_equal, 1, alike[0, first]),
         best_word=np.where(is_equal, 1, (found * weights[:, None]).max(axis=0) / weights.max()),
-        abbreviation=(all_begun & (lengths >= len(terms)))
-        * (1.0 if any(query.cut) else 0.5)
-        * ~is_equal,
-        acronym=is_acronym
-        * np.sqrt(len(query.initials) / np.maximum(lengths, len(query.initials))),
+        abbreviation=(all_begun & ~is_equal) * (1.0 if any(query.cut) else 0.5),
+        acronym=acronym,
+        initials_only=acronym * (1 - share) * ~is_equal,
         link_share=is_equal * index.name_links[names] / max(index.name_links[equal].sum(), 1),
         popularity=index.popularity[entities],
         same_type=same_type,

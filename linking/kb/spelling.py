@@ -16,14 +16,21 @@ _CODES[list(_ALPHABET)] = np.arange(1, _BASE)
 
 _DIGRAPHS = (("ph", "f"), ("ae", "e"), ("oe", "e"), ("ct", "t"), ("pt", "t"), ("qu", "cu"))
 _LETTERS = str.maketrans("yjkwvxz", "iicuuss", "h")
+_SOFT_T = re.compile(r"t(?=i[aeou])")
 _DOUBLED = re.compile(r"([a-z])\1+")
+_ENDING = re.compile(r"(?<=[a-z]{2}[^aeiou\W])(?:[aeiou]{1,3}[sm]?|s)$", re.MULTILINE)
 
 
-def skeleton(words: str) -> str:
-    """Erase differences on which spellings of one name often disagree: ph/f, y/i, u/v, ll/l."""
+def skeleton(lines: str) -> str:
+    """Erase, in one word a line, what spellings often disagree on: ph/f, y/i, u/v, ll/l."""
     for digraph, plain in _DIGRAPHS:
-        words = words.replace(digraph, plain)
-    return _DOUBLED.sub(r"\1", words.translate(_LETTERS))
+        lines = lines.replace(digraph, plain)
+    return _DOUBLED.sub(r"\1", _SOFT_T.sub("s", lines.translate(_LETTERS)))
+
+
+def stem(skeletons: str) -> str:
+    """Drop the last vowels, which change with case and language: Silius, Silio, Silii."""
+    return _ENDING.sub("", skeletons)
 
 
 def trigrams(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
@@ -39,10 +46,13 @@ def trigrams(texts: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.int64]
 
 def likeness(word: str, others: Sequence[str]) -> NDArray[np.float64]:
     """From 0 to below 1. A shared beginning counts most, since languages inflect at the end."""
-    bare, bare_others = skeleton(word), skeleton("\n".join(others)).split("\n")
-    letters = process.cdist([word], others, scorer=Indel.normalized_similarity)[0]
-    sounds = process.cdist([bare], bare_others, scorer=Indel.normalized_similarity)[0]
-    stem = process.cdist([bare], bare_others, scorer=Prefix.similarity)[0]
-    alike = 0.25 * letters + 0.75 * sounds
-    alike += (1 - alike) * np.minimum(stem, 7) * 0.07
+    spelt = "\n".join([word, *others])
+    bare = skeleton(spelt)
+    forms = [text.split("\n") for text in (spelt, bare, stem(bare))]
+    letters, sounds, stems = (
+        process.cdist(form[:1], form[1:], scorer=Indel.normalized_similarity)[0] for form in forms
+    )
+    beginning = process.cdist(forms[1][:1], forms[1][1:], scorer=Prefix.similarity)[0]
+    alike = 0.3 * letters + 0.3 * sounds + 0.4 * stems
+    alike += (1 - alike) * np.minimum(beginning, 7) * 0.07
     return np.clip((alike - 0.55) * 2, 0, 1)

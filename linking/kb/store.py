@@ -83,6 +83,9 @@ class KnowledgeBase:
     def namesakes(self, name: str) -> int:
         return self._names().namesakes(name)
 
+    def named(self, names: Iterable[str]) -> dict[str, tuple[int, float]]:
+        return self._names().named(names)
+
     def word_idf(self, word: str) -> float:
         return self._names().word_idf(word)
 
