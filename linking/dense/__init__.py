@@ -1,0 +1,1 @@
+"""The bi-encoder, its training, and the vectors of the knowledge base."""

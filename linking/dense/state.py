@@ -1,0 +1,85 @@
+"""Which encoder a knowledge base uses and how far its vectors are. Safe for the web process."""
+
+import hashlib
+import json
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from linking.errors import DelicateError
+
+FORMAT = 1
+DEFAULT = "default"
+PROGRESS = "progress.json"
+
+
+@dataclass(frozen=True, slots=True)
+class VectorState:
+    encoder: str
+    done: int = 0
+    total: int = 0
+    finished: bool = False
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A file to write, which takes the place of `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}.part")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_note(path: Path, **values: object) -> None:
+    with replacing(path) as draft:
+        draft.write_text(json.dumps({"format": FORMAT, **values}), encoding="utf-8")
+
+
+def read_note(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    try:
+        note = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise DelicateError(f"{path} is damaged. Delete it and build the vectors again.") from error
+    if note.pop("format", None) != FORMAT:
+        raise DelicateError(f"{path} was written by another version of DELICATE.")
+    return note
+
+
+def chosen_encoder(kb_dir: Path, setting: str = "") -> str:
+    """The setting if there is one, then the knowledge base's own choice, then the default."""
+    return setting or read_note(kb_dir / "encoder.json").get("encoder", DEFAULT)
+
+
+def remember_encoder(kb_dir: Path, encoder: str) -> None:
+    write_note(kb_dir / "encoder.json", encoder=encoder)
+
+
+def vector_folder(kb_dir: Path, encoder: str, space: str) -> Path:
+    """The folder for one vector space. It is noted, so that progress reads without the weights."""
+    pointer = _pointer(kb_dir, encoder)
+    if read_note(pointer).get("space") != space:
+        write_note(pointer, encoder=encoder, space=space)
+    folder = kb_dir / "vectors" / space
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def vector_state(kb_dir: Path, encoder: str = "") -> VectorState:
+    encoder = chosen_encoder(kb_dir, encoder)
+    space = read_note(_pointer(kb_dir, encoder)).get("space")
+    note = read_note(kb_dir / "vectors" / space / PROGRESS) if space else {}
+    if not note:
+        return VectorState(encoder)
+    return VectorState(encoder, note["done"], note["total"], note["finished"])
+
+
+def _pointer(kb_dir: Path, encoder: str) -> Path:
+    return kb_dir / "vectors" / f"encoder-{hashlib.sha256(encoder.encode()).hexdigest()[:16]}.json"

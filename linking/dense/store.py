@@ -1,0 +1,82 @@
+"""The entity vectors of one encoder, and search among them."""
+
+import threading
+from collections.abc import Collection
+from pathlib import Path
+
+import faiss
+import numpy as np
+
+from linking.dense.index import SAMPLE_PER_LIST, build_index, list_count, map_index, write_index
+from linking.dense.published_index import PublishedIndex
+from linking.dense.state import PROGRESS, read_note, write_note
+from linking.dense.table import VectorTable
+
+
+class VectorStore:
+    """Vectors keyed by the number in a QID.
+
+    The table is the truth. The index file covers it up to a serial, and each process searches
+    the newer vectors exactly, in memory. So a vector can be found as soon as it is stored.
+    """
+
+    def __init__(self, folder: Path, dimension: int) -> None:
+        self.folder, self.dimension = folder, dimension
+        self.table = VectorTable(folder / "vectors.sqlite3", dimension)
+        self.published = PublishedIndex.open(folder)
+        self._lock = threading.Lock()
+        self._index: faiss.Index | None = None
+        self._recent = faiss.IndexIDMap(faiss.IndexFlatIP(dimension))
+        self._mapped = self._seen = 0
+
+    @property
+    def squared_length(self) -> float:
+        """That of every entity's vector, which turns a dot product into a distance."""
+        return self.published.squared_length if self.published else 1.0
+
+    def get(self, numbers: Collection[int]) -> dict[int, np.ndarray]:
+        return self.table.get(numbers) | (self.published.get(numbers) if self.published else {})
+
+    def complete(self) -> bool:
+        """Whether the published index is in use or the last build ran to its end."""
+        return bool(self.published or read_note(self.folder / PROGRESS).get("finished"))
+
+    def indexed(self) -> int:
+        """The last serial that the index file covers."""
+        return read_note(self.folder / "index.json").get("serial", 0)
+
+    def reindex(self) -> None:
+        serial, size = self.table.last_serial(), self.table.count()
+        sample = self.table.sample(SAMPLE_PER_LIST * list_count(size))
+        index = build_index(size, sample, self.table.chunks(0, serial))
+        write_index(index, self.folder / "index.faiss")
+        write_note(self.folder / "index.json", serial=serial)
+
+    def search(self, queries: np.ndarray, k: int) -> list[dict[int, float]]:
+        """For each query, up to k numbers with their dot products, best first."""
+        with self._lock:
+            self._catch_up()
+            indexes = (self._index, self._recent, self.published)
+            found = [index.search(queries, k) for index in indexes if index is not None]
+        scores, numbers = (np.hstack(parts) for parts in zip(*found, strict=True))
+        order = np.argsort(-scores, axis=1, kind="stable")
+        results = []
+        for row, best_first in enumerate(order):
+            hits: dict[int, float] = {}
+            for number, score in zip(
+                numbers[row, best_first].tolist(), scores[row, best_first].tolist(), strict=True
+            ):
+                if number > 0 and len(hits) < k:
+                    hits.setdefault(number, score)
+            results.append(hits)
+        return results
+
+    def _catch_up(self) -> None:
+        if (indexed := self.indexed()) != self._mapped:
+            self._index = map_index(self.folder / "index.faiss")
+            self._recent.reset()
+            self._mapped = self._seen = indexed
+        last = self.table.last_serial()
+        for numbers, vectors in self.table.chunks(self._seen, last):
+            self._recent.add_with_ids(vectors, numbers)
+        self._seen = last
