@@ -183,7 +183,7 @@ def _kb_names(tokens: Tokens, kb: KnowledgeBase) -> list[tuple[int, int, int, in
 
 
 def _kb_features(tokens: Tokens, shape: Hashes, kb: KnowledgeBase | None) -> Iterator[Feature]:
-    found = _kb_names(tokens, kb) if kb and hasattr(kb, "named") else []
+    found = _kb_names(tokens, kb) if kb else []
     first, length, types, fame = np.array(found, np.intp).reshape(-1, 4).T
     typed, famed = _spread(len(tokens), first, length, types, mix(fame, length.clip(max=3), types))
     yield KB, typed
