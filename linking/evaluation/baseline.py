@@ -1,0 +1,24 @@
+"""The linker to beat."""
+
+from collections.abc import Sequence
+
+from linking.ranking.memory import Memory
+from linking.ranking.names import name_of
+from linking.records import NIL, Candidate, Document, Entity, Suggestion
+from linking.systems import Suggestions
+
+
+def most_frequent(memory: Memory, documents: Sequence[Document]) -> Suggestions:
+    """Repeat the answer that the project has given a name most often; NIL for a new name."""
+    suggestions = {}
+    for document in documents:
+        for index, mention in enumerate(document.mentions):
+            counts = memory.counts(("name", name_of(document.surface(mention))), document.id)
+            total = sum(counts.values())
+            nil = counts.pop(NIL, 0) / total if total else 1.0
+            candidates = tuple(
+                Candidate(memory.entities.get(id) or Entity(id, memory.surfaces[id]), n / total)
+                for id, n in sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+            )
+            suggestions[document.id, index] = Suggestion(candidates, nil, nil)
+    return suggestions

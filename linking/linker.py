@@ -1,0 +1,145 @@
+"""From mentions to suggestions: retrieve candidates, describe them, score them."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from linking.kb import KnowledgeBase
+from linking.progress import Progress, silent
+from linking.ranking.catalogue import Catalogue
+from linking.ranking.choices import Choices
+from linking.ranking.context import Reading
+from linking.ranking.features import SECOND
+from linking.ranking.first_pass import Case, FirstPass
+from linking.ranking.memory import Memory
+from linking.ranking.model import Model
+from linking.ranking.reasons import reasons
+from linking.ranking.second_pass import SecondPass
+from linking.ranking.surroundings import REACH
+from linking.ranking.trees import Forest
+from linking.records import Candidate, Document, Suggestion
+
+if TYPE_CHECKING:
+    from linking.dense.retriever import DenseRetriever
+
+Key = tuple[str, int]
+"""A document's id and the index of one of its mentions."""
+
+CANDIDATES = 8
+_EXPLAINED = 3
+_FEATURES = 8
+_BATCH = 1000
+
+
+class Linker:
+    """Keep one for each process: it remembers its searches."""
+
+    def __init__(self, kb: KnowledgeBase, dense: "DenseRetriever | None" = None) -> None:
+        self.catalogue = Catalogue(kb)
+        self.dense = dense
+
+    def suggest(
+        self,
+        documents: Sequence[Document],
+        memory: Memory,
+        model: Model,
+        *,
+        only: Collection[Key] | None = None,
+        explain: bool = True,
+        progress: Progress = silent,
+    ) -> dict[Key, Suggestion]:
+        """Suggestions for the mentions in `only`, or else for all that are undecided.
+
+        With `explain`, the leading candidates carry their reasons and the features behind them.
+        """
+        suggestions = {}
+        for cases, choices in self.describe(documents, memory, model.shortlist, only, progress):
+            chances = choices.softmax(model.forest.score(choices.rows))
+            orders = [
+                start + np.argsort(-chances[start : start + size - 2], kind="stable")[:CANDIDATES]
+                for start, size in zip(choices.starts, choices.sizes, strict=True)
+            ]
+            moved = {}
+            if explain:
+                leading = np.concatenate([order[:_EXPLAINED] for order in orders])
+                contributions = model.forest.contributions(choices.rows[leading])
+                moved = dict(zip(leading.tolist(), contributions, strict=True))
+            for case, start, order in zip(cases, choices.starts.tolist(), orders, strict=True):
+                candidates = tuple(
+                    _candidate(case, row - start, chances[row], choices.rows[row], moved.get(row))
+                    for row in order.tolist()
+                )
+                none = max(1 - sum(candidate.probability for candidate in candidates), 0.0)
+                nil = min(float(chances[start + len(case.options)]), none)
+                suggestions[case.key] = Suggestion(candidates, none, nil)
+        return suggestions
+
+    def describe(
+        self,
+        documents: Sequence[Document],
+        memory: Memory,
+        shortlist: Forest,
+        only: Collection[Key] | None = None,
+        progress: Progress = silent,
+        learning: bool = False,
+    ) -> Iterator[tuple[list[Case], Choices]]:
+        """Batches of mentions, each with its final options and their features."""
+        wanted = None if only is None else set(only)
+        total = sum(m.answer is None for document in documents for m in document.mentions)
+        total, done = total if wanted is None else len(wanted), 0
+        for batch in _batches(documents, wanted, total):
+            progress("Linking", done, total)
+            self.catalogue.refresh()
+            first = FirstPass(self.catalogue, memory, learning)
+            cases = first.cases([*batch, *_undecided_neighbours(batch)])
+            asked = cases[: len(batch)]
+            yield asked, SecondPass(first, cases, shortlist).choices(asked, self.dense)
+            done += len(batch)
+        progress("Linking", done, total)
+
+
+def _batches(
+    documents: Sequence[Document], wanted: set[Key] | None, total: int
+) -> Iterator[list[tuple[Reading, int]]]:
+    """Batches of even size, because the mentions of a batch inform one another."""
+    size = total // (total // _BATCH + 1) + 1
+    batch: list[tuple[Reading, int]] = []
+    concerned = None if wanted is None else {id for id, _ in wanted}
+    for document in documents:
+        if concerned is not None and document.id not in concerned:
+            continue
+        reading = Reading(document)
+        for place, mention in enumerate(reading.mentions):
+            key = document.id, reading.indexes[place]
+            if mention.answer is None if wanted is None else key in wanted:
+                batch.append((reading, place))
+            if len(batch) == size:
+                yield batch
+                batch = []
+    if batch:
+        yield batch
+
+
+def _undecided_neighbours(batch: list[tuple[Reading, int]]) -> list[tuple[Reading, int]]:
+    asked = set(batch)
+    around = (
+        (reading, other)
+        for reading, place in batch
+        for other in range(max(place - REACH, 0), min(place + REACH + 1, len(reading.mentions)))
+        if reading.mentions[other].answer is None
+    )
+    return [entry for entry in dict.fromkeys(around) if entry not in asked]
+
+
+def _candidate(
+    case: Case, index: int, chance: float, row: np.ndarray, contributions: np.ndarray | None
+) -> Candidate:
+    facts = case.options[index]
+    if contributions is None:
+        return Candidate(facts.entity, float(chance))
+    values = dict(zip(SECOND.names, row.tolist(), strict=True))
+    weighty = np.argsort(-abs(contributions))[:_FEATURES].tolist()
+    features = {SECOND.names[at]: round(float(row[at]), 2) for at in weighty if row[at] == row[at]}
+    why = reasons(values, contributions, facts, case.reading)
+    return Candidate(facts.entity, float(chance), why, features)

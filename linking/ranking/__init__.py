@@ -1,0 +1,1 @@
+"""The re-ranker: candidates, their features, boosted trees and their training."""

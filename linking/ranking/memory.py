@@ -1,0 +1,233 @@
+"""What a project has decided so far, arranged for the re-ranker.
+
+Evidence is counted in documents, and every question leaves out the document that asks it. So
+a mention that is being learned from never sees its own answer, nor a copy from the next line.
+"""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import islice
+
+from rapidfuzz import fuzz, process
+
+from linking.ranking.context import Reading, Setting
+from linking.ranking.names import initials, name_of, overlap, skeleton
+from linking.records import NIL, Document, Entity
+
+Cue = tuple[str, ...]
+"""A circumstance that answers are filed under, such as ("name", "roma")."""
+ANY: Cue = ("any",)
+
+_COMPARED = 12
+_SIMILAR = 12
+_COMMON_WORD = 400
+
+
+@dataclass(frozen=True, slots=True)
+class Use:
+    document: str
+    year: float | None
+    setting: Setting
+
+
+class Trail:
+    """The documents in which one answer was given in one circumstance."""
+
+    __slots__ = ("_dated", "uses")
+
+    def __init__(self) -> None:
+        self.uses: dict[str, Use] = {}
+        self._dated: list[tuple[float, str]] | None = None
+
+    def add(self, use: Use) -> None:
+        self.uses[use.document] = use
+        self._dated = None
+
+    def discard(self, document: str) -> None:
+        del self.uses[document]
+        self._dated = None
+
+    def count(self, without: str) -> int:
+        return len(self.uses) - (without in self.uses)
+
+    def _around(self, year: float, reach: int) -> list[tuple[float, str]]:
+        if self._dated is None:
+            self._dated = sorted(
+                (use.year, use.document) for use in self.uses.values() if use.year is not None
+            )
+        middle = bisect_left(self._dated, (year,))
+        return self._dated[max(middle - reach, 0) : middle + reach]
+
+    def gap(self, year: float | None, without: str) -> float | None:
+        """The years to the use that is nearest in date."""
+        if year is None:
+            return None
+        gaps = [abs(when - year) for when, where in self._around(year, 2) if where != without]
+        return min(gaps, default=None)
+
+    def sample(self, year: float | None, without: str) -> list[Use]:
+        """A few uses to compare a mention with: the nearest in date, or else the latest."""
+        near = [] if year is None else [where for _, where in self._around(year, _COMPARED)]
+        chosen = near or islice(reversed(self.uses), 2 * _COMPARED)
+        return [self.uses[document] for document in chosen if document != without]
+
+
+class Memory:
+    """Decisions and register entries, updated a document at a time."""
+
+    def __init__(self, documents: Iterable[Document] = (), register: Iterable[Entity] = ()) -> None:
+        self.entities: dict[str, Entity] = {}
+        """The register."""
+        self.surfaces: dict[str, str] = {}
+        """For each answer, the first wording that it was given for."""
+        self._trails: dict[Cue, dict[str, Trail]] = {}
+        self._filed: dict[str, set[tuple[Cue, str]]] = {}
+        self._registered: defaultdict[str, set[str]] = defaultdict(set)
+        self._names = _NameIndex()
+        self._novelty: dict[str, tuple[float, float]] = {}
+        self.register(register)
+        for document in documents:
+            self.update(document)
+
+    def __len__(self) -> int:
+        """The documents that hold decisions."""
+        return len(self._filed)
+
+    def register(self, entities: Iterable[Entity]) -> None:
+        for entity in entities:
+            if old := self.entities.get(entity.id):
+                for name in (old.label, *old.aliases):
+                    self._registered[name_of(name)].discard(old.id)
+            self.entities[entity.id] = entity
+            for name in map(name_of, (entity.label, *entity.aliases)):
+                self._registered[name].add(entity.id)
+                self._names.add(name)
+
+    def update(self, document: Document) -> None:
+        """Replace all that is known of a document."""
+        self.remove(document.id)
+        reading = Reading(document)
+        filed: set[tuple[Cue, str]] = set()
+        for place, mention in enumerate(reading.mentions):
+            new = [entry for entry in _entries(reading, place) if entry not in filed]
+            if not new:
+                continue
+            use = Use(document.id, reading.year, reading.setting(place, *reading.passage(place)))
+            for cue, answer in new:
+                trails = self._trails.setdefault(cue, {})
+                if answer not in trails:
+                    trails[answer] = Trail()
+                trails[answer].add(use)
+            filed.update(new)
+            if mention.answer is not None:
+                self._names.add(reading.names[place])
+                self.surfaces.setdefault(mention.answer, reading.surfaces[place])
+        if filed:
+            self._filed[document.id] = filed
+
+    def remove(self, document_id: str) -> None:
+        self._novelty.clear()
+        for cue, answer in self._filed.pop(document_id, ()):
+            trails = self._trails[cue]
+            trails[answer].discard(document_id)
+            if not trails[answer].uses:
+                del trails[answer]
+            if not trails:
+                del self._trails[cue]
+
+    def trails(self, cue: Cue) -> Mapping[str, Trail]:
+        return self._trails.get(cue, {})
+
+    def counts(self, cue: Cue, without: str) -> dict[str, int]:
+        """In how many other documents each answer was given."""
+        counts = ((answer, trail.count(without)) for answer, trail in self.trails(cue).items())
+        return {answer: count for answer, count in counts if count}
+
+    def registered(self, name: str) -> list[str]:
+        """The register entries that go by a name."""
+        return sorted(self._registered.get(name, ()))
+
+    def similar(self, name: str) -> list[tuple[str, float, float]]:
+        """Other known names like this one, each with the two shares that `overlap` gives."""
+        return self._names.similar(name)
+
+    def commonest(self, limit: int) -> list[str]:
+        counts = Counter({answer: len(trail.uses) for answer, trail in self.trails(ANY).items()})
+        return [answer for answer, _ in counts.most_common(limit) if answer != NIL]
+
+    def novelty(self, kind: str) -> tuple[float, float]:
+        """How often a name of this type is a new entity, and how often a new one is NIL.
+
+        These are Good-Turing estimates: what was seen once stands for what has not been seen.
+        """
+        if kind not in self._novelty:
+            trails = self.trails(("type", kind))
+            nil = len(trails[NIL].uses) if NIL in trails else 0
+            once = sum(len(trail.uses) == 1 for answer, trail in trails.items() if answer != NIL)
+            total = sum(len(trail.uses) for trail in trails.values())
+            self._novelty[kind] = (once + nil + 5) / (total + 5), (nil + 1) / (once + nil + 5)
+        return self._novelty[kind]
+
+
+def _entries(reading: Reading, place: int) -> Iterator[tuple[Cue, str]]:
+    mention, name = reading.mentions[place], reading.names[place]
+    for rejected in mention.rejected:
+        if rejected != mention.answer:
+            yield ("rejected", name), rejected
+    if mention.answer is None:
+        return
+    cues = [ANY, ("name", name), ("name", name, mention.type), ("type", mention.type)]
+    for other in reading.adjoining(place):
+        if (neighbour := reading.mentions[other].answer) not in (None, NIL):
+            cues.append(("beside", str(neighbour), mention.type))
+    for cue in dict.fromkeys(cues):
+        yield cue, mention.answer
+
+
+class _NameIndex:
+    """Names by the beginnings of their words and by their initials. It only ever grows."""
+
+    def __init__(self) -> None:
+        self._known: set[str] = set()
+        self._under: defaultdict[str, list[str]] = defaultdict(list)
+        self._found: dict[str, list[tuple[str, float, float]]] = {}
+
+    @staticmethod
+    def _keys(name: str) -> list[str]:
+        words = skeleton(name).split()
+        keys = [word[:3] for word in words if len(word) > 1]
+        keys += ["-" + word[-4:] for word in words if len(word) > 5]
+        if acronym := initials(name):
+            keys.append(skeleton(acronym)[:3])
+        return list(dict.fromkeys(keys))
+
+    def add(self, name: str) -> None:
+        if name not in self._known:
+            self._known.add(name)
+            self._found.clear()
+            for key in self._keys(name):
+                self._under[key].append(name)
+
+    def similar(self, name: str) -> list[tuple[str, float, float]]:
+        if name not in self._found:
+            if len(self._found) > 20_000:
+                self._found.clear()
+            self._found[name] = self._search(name)
+        return self._found[name]
+
+    def _search(self, name: str) -> list[tuple[str, float, float]]:
+        shelves = sorted((self._under.get(key, []) for key in self._keys(name)), key=len)
+        pool: list[str] = []
+        for shelf in shelves:
+            if not pool or len(shelf) <= _COMMON_WORD:
+                pool += shelf
+        pool = [other for other in dict.fromkeys(pool) if other != name]
+        if len(pool) > 2 * _SIMILAR:
+            best = process.extract(name, pool, scorer=fuzz.WRatio, limit=2 * _SIMILAR)
+            acronyms = [o for o in pool if o == initials(name) or name == initials(o)]
+            pool = list(dict.fromkeys([other for other, _, _ in best] + acronyms[:_SIMILAR]))
+        alike = [(other, *overlap(name, other)) for other in pool]
+        alike = [entry for entry in alike if max(entry[1:]) >= 0.5]
+        return sorted(alike, key=lambda entry: (-entry[1] - entry[2], entry[0]))[:_SIMILAR]

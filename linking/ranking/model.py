@@ -1,0 +1,102 @@
+"""A trained re-ranker, and its file."""
+
+import hashlib
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+
+import numpy as np
+
+from linking.errors import DelicateError
+from linking.ranking.features import SECOND
+from linking.ranking.trees import Forest
+from linking.records import Document
+
+FORMAT = 1
+FOLDS = 3
+BASE = Path(__file__).parents[1] / "data" / "ranker.npz"
+
+
+def fold_of(document: Document) -> int:
+    """Which member of every model must not learn from a document.
+
+    It follows from the opening words, so it is the same in every project and version, and
+    copies of one text stay together.
+    """
+    opening = "".join(document.text[:400].split())[:120]
+    return hashlib.sha256(opening.encode(errors="replace")).digest()[0] % FOLDS
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Trees for the short list, and the mean of FOLDS members for the final scores.
+
+    Member k has never learned from a document of fold k. So any version can be tested fairly on
+    any document, whether or not it was trained on it.
+    """
+
+    shortlist: Forest
+    members: tuple[Forest, ...]
+    provisional: bool
+    """Whether its probabilities were calibrated on other people's texts only."""
+
+    @cached_property
+    def forest(self) -> Forest:
+        return Forest.sum(self.members).times(1 / len(self.members))
+
+    @staticmethod
+    @cache
+    def base() -> "Model":
+        """The model that ships, which serves a project until it has trained its own."""
+        return Model.load(BASE)
+
+    def save(self, path: Path) -> None:
+        arrays = {}
+        for index, forest in enumerate((self.shortlist, *self.members)):
+            arrays[f"splits{index}"], arrays[f"values{index}"] = forest.splits, forest.values
+        header = {"format": FORMAT, "features": SECOND.names, "provisional": self.provisional}
+        arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+        arrays["checksum"] = _checksum(arrays)
+        draft = path.with_name(f"{path.name}.part")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with draft.open("wb") as file:
+                np.savez_compressed(file, allow_pickle=False, **arrays)
+            draft.replace(path)
+        except OSError as error:
+            if draft.is_file():
+                draft.unlink()
+            raise DelicateError(f"{path}: the model cannot be saved: {error.strerror}.") from error
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        advice = "Roll back to another version, or retrain."
+        try:
+            with path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+                arrays = dict(archive)
+            if not np.array_equal(arrays.pop("checksum"), _checksum(arrays)):
+                raise ValueError("wrong checksum")
+            header = json.loads(arrays["header"].tobytes())
+        except FileNotFoundError as error:
+            raise DelicateError(f"{path}: the model file is missing. {advice}") from error
+        except _DAMAGE as error:
+            raise DelicateError(f"{path}: the model file is damaged. {advice}") from error
+        if header["format"] != FORMAT or tuple(header["features"]) != SECOND.names:
+            raise DelicateError(f"{path}: another release of DELICATE made this model. Retrain.")
+        shortlist, *members = (
+            Forest(arrays[f"splits{index}"], arrays[f"values{index}"]) for index in range(FOLDS + 1)
+        )
+        return cls(shortlist, tuple(members), header["provisional"])
+
+
+_DAMAGE = OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> np.ndarray:
+    digest = hashlib.sha256()
+    for name in sorted(arrays):
+        digest.update(name.encode() + np.asarray(arrays[name]).tobytes())
+    return np.frombuffer(digest.digest(), np.uint8)

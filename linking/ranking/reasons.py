@@ -1,0 +1,228 @@
+"""Why a candidate scored as it did, in plain words."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from linking.ranking.catalogue import Facts
+from linking.ranking.context import Reading
+from linking.ranking.features import SECOND, Found, Milieu, Spelling, Vectors, Wording
+
+_REASONS = 3
+_NOTICEABLE = 0.25
+_KINDS = {"PER": "a person", "LOC": "a place", "ORG": "an organisation", "WORK": "a work"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Subject:
+    values: Mapping[str, float]
+    facts: Facts
+    reading: Reading
+    helped: bool
+
+
+def _counted(count: float, noun: str) -> str:
+    return f"{count:.0f} {noun}{'' if round(count) == 1 else 's'}"
+
+
+def _name(s: _Subject) -> str | None:
+    v = s.values
+    if not s.facts.names:
+        return None
+    if not s.helped:
+        return "another candidate's name fits better" if v["match_margin"] < 0 else None
+    for holds, words in (
+        (v["in_office"], "held this office on the document's date"),
+        (v["by_named_author"], "a work by the author named"),
+        (v["exact"] == 1, "has exactly this name"),
+        (v["exact"] > 0, "is also known by this name"),
+        (v["acronym"] > 0.5, "the letters are its initials"),
+        (v["surname"] > 0, "its name ends in this one"),
+        (v["abbreviation"] > 0.5, "this abbreviates its name"),
+        (v["forward"] > 0.9, "its name contains this one"),
+        (v["forward"] > 0.4 or v["spelling"] > 0.6, "has a similar name"),
+    ):
+        if holds:
+            return words
+    return None
+
+
+def _type(s: _Subject) -> str | None:
+    kinds = " or ".join(_KINDS[kind] for kind in s.facts.entity.types if kind in _KINDS)
+    if s.values["type_match"] == s.helped:
+        return f"is {kinds}, as tagged" if s.helped else f"is {kinds}, unlike the tag"
+    return None
+
+
+def _dates(s: _Subject) -> str | None:
+    period, begin, end = s.reading.period, s.facts.begin, s.facts.end
+    if period is None or begin is None:
+        return None
+    began, ended = ("born", "died") if "PER" in s.facts.entity.types else ("dates from", "ended")
+    if begin >= period[1]:
+        years = _counted(max(int(begin) - int(period[1] - 1e-6), 1), "year")
+        return None if s.helped else f"{began} {years} after this document"
+    if end is not None and end <= period[0]:
+        years = _counted(max(int(period[0]) - int(end - 1e-6), 1), "year")
+        return f"{ended} {years} before this document"
+    if int(period[0]) <= int(begin):
+        return f"{began} the time of this document".replace("born", "born at")
+    return f"{began} {_counted(int(period[0]) - int(begin), 'year')} before this document"
+
+
+def _same_name(s: _Subject) -> str | None:
+    count, rival = s.values["name_count"], s.values["typed_share_margin"] < 0
+    if not s.helped:
+        return "this name was more often given another answer" if rival else None
+    if count >= 1:
+        return f"chosen for this name in {_counted(count, 'other document')}"
+    return "has this name in the project's register" if count else None
+
+
+def _in_project(s: _Subject) -> str | None:
+    count = s.values["entity_count"]
+    if not s.helped:
+        return (
+            "never chosen in this project" if s.values["entity_count_margin"] < count == 0 else None
+        )
+    if count >= 1:
+        return f"chosen in {_counted(count, 'other document')} of this project"
+    return "is in the project's register" if count else None
+
+
+def _in_document(s: _Subject) -> str | None:
+    v = s.values
+    if not s.helped:
+        rival = v["decided_same_name_margin"] < 0
+        return "this name has another answer in this document" if rival else None
+    for holds, words in (
+        (v["decided_same_name"], "chosen for this name in this document"),
+        (v["correspondent"], "wrote or received this document"),
+        (v["resolved_fuller"] > 0.5, "named more fully in this document"),
+        (v["decided_here"], "chosen elsewhere in this document"),
+        (v["resolved_here"], "seems to be named elsewhere in this document"),
+    ):
+        if holds:
+            return words
+    return None
+
+
+def _fame(s: _Subject) -> str | None:
+    if not s.facts.names:
+        return None
+    if s.helped:
+        return "the best known of the candidates" if s.values["popularity_margin"] > 0 else None
+    return "less well known than another candidate" if s.values["popularity_margin"] < 0 else None
+
+
+def _when(feature: str, words: str, least: float = 0.0) -> Callable[[_Subject], str | None]:
+    """A reason that speaks for a candidate whenever a feature is high enough."""
+    return lambda s: words if s.helped and s.values[feature] > least else None
+
+
+def _rejected(s: _Subject) -> str | None:
+    count = s.values["rejections"]
+    return f"rejected for this name in {_counted(count, 'document')}" if count else None
+
+
+def _others(block: type, *left_out: str) -> str:
+    return " ".join(name for name in block._fields if name not in left_out)  # type: ignore[attr-defined]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Features that mean one thing to a reader."""
+
+    label: str
+    columns: list[int]
+    phrase: Callable[[_Subject], str | None]
+
+
+def _evidence(label: str, features: str, phrase: Callable[[_Subject], str | None]) -> Evidence:
+    names = features.split()
+    columns = [at for at, name in enumerate(SECOND.names) if name.removesuffix("_margin") in names]
+    return Evidence(label, columns, phrase)
+
+
+EVIDENCE = (
+    _evidence("Likeness of the name", f"{_others(Found, 'popularity')} {_others(Spelling)}", _name),
+    _evidence("Type", "type_match is_person is_place is_organisation is_work", _type),
+    _evidence("Dates", "time_delta since_end", _dates),
+    _evidence("Fame", "popularity item_number sitelinks aliases described", _fame),
+    _evidence(
+        "Decisions on the same name", "name_count name_share typed_count typed_share", _same_name
+    ),
+    _evidence(
+        "Decisions on similar names",
+        "similar_forward similar_backward similar_vote",
+        _when("similar_vote", "known in this project under a similar name"),
+    ),
+    _evidence("Use in the project", "entity_count entity_type_share", _in_project),
+    _evidence(
+        "Decisions of a nearby date",
+        "name_recency entity_recency",
+        _when("entity_recency", "chosen within a year of this document's date", 0.28),
+    ),
+    _evidence(
+        "Decisions in similar passages",
+        "same_words_beside same_passage same_company entity_words_beside entity_passage "
+        "entity_company",
+        _when("entity_passage", "chosen in a similar passage"),
+    ),
+    _evidence(
+        "Entities that go together",
+        "beside_share together",
+        _when("together", "has appeared with the neighbouring names before"),
+    ),
+    _evidence("Rejections", "rejections", _rejected),
+    _evidence(
+        "The rest of the document",
+        "decided_same_name decided_here resolved_here resolved_fuller mentions_back "
+        "latest_of_type correspondent",
+        _in_document,
+    ),
+    _evidence(
+        "An author or a related name nearby",
+        "author_beside years_from_neighbours",
+        _when("author_beside", "is connected with a neighbouring name"),
+    ),
+    _evidence(
+        "More of its name in the text",
+        "name_in_passage name_in_document name_in_title",
+        _when("name_in_document", "more of its name appears in this document"),
+    ),
+    _evidence(
+        "Its description against the passage",
+        "description_in_passage description_cosine",
+        _when("described", "its description suits the passage"),
+    ),
+    _evidence(
+        "Likeness to the project's other entities",
+        _others(Milieu),
+        _when("mean_trait", "resembles the other entities in these texts"),
+    ),
+    _evidence(
+        "The encoder",
+        _others(Vectors, "description_cosine"),
+        _when("nearness", "among the encoder's nearest entities", 1 / 3),
+    ),
+    _evidence("The form of the mention", _others(Wording), lambda subject: None),
+)
+_GROUPING = np.zeros((len(SECOND.names), len(EVIDENCE)))
+for _index, _each in enumerate(EVIDENCE):
+    _GROUPING[_each.columns, _index] = 1
+
+
+def reasons(
+    values: Mapping[str, float], contributions: np.ndarray, facts: Facts, reading: Reading
+) -> tuple[str, ...]:
+    """Word the evidence that moved a score most. What lowered it begins with "against:"."""
+    moved = (contributions @ _GROUPING).tolist()
+    found = []
+    for amount, evidence in sorted(zip(moved, EVIDENCE, strict=True), key=lambda m: -abs(m[0])):
+        if abs(amount) < _NOTICEABLE or len(found) == _REASONS:
+            break
+        if words := evidence.phrase(_Subject(values, facts, reading, amount > 0)):
+            found.append(words if amount > 0 else f"against: {words}")
+    return tuple(found)

@@ -1,0 +1,56 @@
+"""Testing a model on documents that it has not learned from."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from linking.ranking.boosting import Examples
+from linking.ranking.choices import Choices
+from linking.ranking.features import NOT_FOUND, OPTION
+from linking.ranking.reasons import EVIDENCE
+from linking.ranking.trees import Forest
+
+_PERMUTED = 1500
+
+
+def held_out_scores(members: Sequence[Forest], examples: Examples) -> np.ndarray:
+    """Each example's scores from the member that never learns from its fold."""
+    rows, folds = examples.choices.rows, examples.choices.spread(examples.folds)
+    scores = np.zeros(len(rows))
+    for fold, member in enumerate(members):
+        scores[folds == fold] = member.score(rows[folds == fold])
+    return scores
+
+
+def answers(examples: Examples, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The probability of each example's best answer, and whether it is right.
+
+    "Not found" is no answer, so a mention whose entity was not retrieved is always wrong.
+    """
+    choices = examples.choices
+    best = choices.best(np.where(choices.rows[:, OPTION] == NOT_FOUND, -np.inf, scores))
+    return choices.softmax(scores)[best], best == examples.right_rows
+
+
+def accuracy(examples: Examples, scores: np.ndarray) -> float:
+    return float(np.average(answers(examples, scores)[1], weights=examples.weights))
+
+
+def importance(members: Sequence[Forest], examples: Examples) -> list[dict[str, str | float]]:
+    """The accuracy that is lost when one kind of evidence is shuffled among the options."""
+    random = np.random.default_rng(0)
+    some = examples.select(random.permutation(len(examples.right)) < _PERMUTED)
+    rows, sizes = some.choices.rows, some.choices.sizes
+    whole = accuracy(some, held_out_scores(members, some))
+    # Candidates trade values with candidates, and each of the two other options with its like.
+    order = np.arange(len(rows))
+    for option in np.unique(rows[:, OPTION]):
+        alike = np.flatnonzero(rows[:, OPTION] == option)
+        order[alike] = random.permutation(alike)
+    drops = []
+    for evidence in EVIDENCE:
+        shuffled = rows.copy()
+        shuffled[:, evidence.columns] = rows[:, evidence.columns][order]
+        spoilt = Examples(Choices(shuffled, sizes), some.right, some.weights, some.folds)
+        drops.append((whole - accuracy(some, held_out_scores(members, spoilt)), evidence.label))
+    return [{"label": label, "drop": round(drop, 4)} for drop, label in sorted(drops, reverse=True)]
