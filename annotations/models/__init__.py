@@ -1,6 +1,7 @@
 from annotations.models.accounts import ApiToken, Attempt, Invitation
 from annotations.models.decisions import Batch, Decision
 from annotations.models.documents import Document, DocumentVersion
+from annotations.models.exports import ExportedFile, Schema
 from annotations.models.jobs import Heartbeat, Job, JobFile
 from annotations.models.mentions import EntityType, Mention, Origin, State, Status
 from annotations.models.projects import Installation, Membership, Project, Role
@@ -18,6 +19,7 @@ __all__ = [
     "EntityChange",
     "EntityType",
     "Heartbeat",
+    "ExportedFile",
     "Identifier",
     "Installation",
     "Invitation",
@@ -29,6 +31,7 @@ __all__ = [
     "Origin",
     "Project",
     "Role",
+    "Schema",
     "State",
     "Status",
     "Suggestion",

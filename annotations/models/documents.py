@@ -41,6 +41,8 @@ class DocumentVersion(models.Model):
     sha256 = models.CharField(max_length=64)
     length = models.PositiveIntegerField()
     created_at = models.DateTimeField(auto_now_add=True)
+    # False while the names of a long file are being stored, so that an import can resume.
+    finished = models.BooleanField(default=True)
     text = models.TextField()
     blocks = models.JSONField(default=list)
     content = models.BinaryField()

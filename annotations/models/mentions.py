@@ -5,6 +5,7 @@ from annotations.models.projects import Project
 from linking.text import fold
 
 KEY_LENGTH = 200
+_WAITING = ["project", "state", "vanished"]
 
 
 class EntityType(models.TextChoices):
@@ -48,7 +49,8 @@ def name_key(surface: str) -> str:
 
 class PresentMentions(models.Manager["Mention"]):
     def get_queryset(self) -> models.QuerySet["Mention"]:
-        return super().get_queryset().filter(vanished=False)
+        # A plain False becomes "NOT vanished", for which SQLite will not use an index.
+        return super().get_queryset().filter(vanished=models.Value(False))
 
 
 class Mention(models.Model):
@@ -62,6 +64,12 @@ class Mention(models.Model):
     origin = models.CharField(max_length=10, choices=Origin)
     # Its words are gone from the current version. The row stays for its history.
     vanished = models.BooleanField(default=False)
+    # The span of its tag in the current version, which differs from its own once it is mended.
+    tag_start = models.PositiveIntegerField(null=True)
+    tag_end = models.PositiveIntegerField(null=True)
+    # The pointers that the edition itself gave it, as [scheme, value], apart from any that an
+    # export of ours wrote. Null when the edition never tagged it.
+    markup = models.JSONField(null=True)
 
     # A copy of the decision in force. Only services.history writes these.
     decision = models.ForeignKey("Decision", models.SET_NULL, null=True, related_name="+")
@@ -87,10 +95,11 @@ class Mention(models.Model):
         indexes = [
             models.Index(fields=["document", "start"]),
             models.Index(fields=["project", "key"]),
-            models.Index(fields=["project", "state", "vanished", "suggested", "probability"]),
-            models.Index(fields=["project", "state", "vanished", "priority"]),
-            models.Index(fields=["project", "state", "vanished", "probability"]),
-            models.Index(fields=["project", "state", "vanished", "stale", "document"]),
+            # Groups are counted and filtered from these two alone, without reading a row.
+            models.Index(fields=[*_WAITING, "suggested", "probability", "type", "document"]),
+            models.Index(fields=[*_WAITING, "probability", "key", "type", "document"]),
+            models.Index(fields=[*_WAITING, "priority"]),
+            models.Index(fields=[*_WAITING, "stale", "document"]),
         ]
 
     def __str__(self) -> str:
