@@ -5,6 +5,7 @@ from annotations.models.exports import ExportedFile, Schema
 from annotations.models.jobs import Heartbeat, Job, JobFile
 from annotations.models.mentions import EntityType, Mention, Origin, State, Status
 from annotations.models.projects import Installation, Membership, Project, Role
+from annotations.models.quality import Opinion, Reading, Sample, Tally
 from annotations.models.register import Entity, EntityChange, Identifier
 from annotations.models.suggestions import ModelVersion, Suggestion
 
@@ -28,11 +29,15 @@ __all__ = [
     "Membership",
     "Mention",
     "ModelVersion",
+    "Opinion",
     "Origin",
     "Project",
+    "Reading",
     "Role",
+    "Sample",
     "Schema",
     "State",
     "Status",
     "Suggestion",
+    "Tally",
 ]

@@ -21,6 +21,7 @@ class Entity(models.Model):
     not_in_wikidata = models.BooleanField(default=False)
     # Wikidata items proposed for an entry that has no QID, in the form of Suggestion.candidates.
     candidates = models.JSONField(default=list)
+    candidates_stale = models.BooleanField(default=True)
     merged_into = models.ForeignKey("self", models.RESTRICT, null=True, related_name="+")
 
     class Meta:
@@ -67,12 +68,21 @@ class Identifier(models.Model):
 class EntityChange(models.Model):
     """An edit, merge or split in the register. Append-only, like decisions."""
 
+    class Kind(models.TextChoices):
+        CREATE = "create"
+        EDIT = "edit"
+        MERGE = "merge"
+        SPLIT = "split"
+
     batch = models.ForeignKey("Batch", models.CASCADE, related_name="entity_changes")
-    entity = models.ForeignKey(Entity, models.CASCADE, related_name="changes")
+    kind = models.CharField(max_length=10, choices=Kind)
+    # Null once the entry's creation has been undone. The label is the one that it had.
+    entity = models.ForeignKey(Entity, models.SET_NULL, null=True, related_name="changes")
+    label = models.TextField()
+    # The fields that changed: the entity's, or in a split those of a target made for it.
     before = models.JSONField(default=dict)
     after = models.JSONField(default=dict)
-    # The other party to a merge or split, and the mentions and identifiers that moved to it.
-    target = models.ForeignKey(Entity, models.CASCADE, null=True, related_name="+")
-    mentions = models.ManyToManyField("Mention", related_name="+")
+    # The other party to a merge or split, and the identifiers that moved to it.
+    target = models.ForeignKey(Entity, models.SET_NULL, null=True, related_name="+")
     identifiers = models.ManyToManyField(Identifier, related_name="+")
     undoes = models.OneToOneField("self", models.RESTRICT, null=True, related_name="undone_by")

@@ -1,0 +1,126 @@
+"""How far a team has come and how fast it goes."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+from django.db import transaction
+from django.db.models import Count, Max, Q, QuerySet
+from django.utils import timezone
+
+from annotations.models import Batch, Project, Tally
+from annotations.models.mentions import UNDECIDED
+
+DAYS = 30
+FIGURES = ("actions", "answers", "offered", "agreed")
+
+
+@dataclass
+class Work:
+    """Reviewing done, whether or not it was later undone."""
+
+    actions: int = 0
+    answers: int = 0
+    offered: int = 0
+    agreed: int = 0
+
+    def add(self, tally: Tally) -> None:
+        for name in FIGURES:
+            setattr(self, name, getattr(self, name) + getattr(tally, name))
+
+    @property
+    def acceptance(self) -> float | None:
+        """The share of answers that were the first suggestion."""
+        return self.agreed / self.offered if self.offered else None
+
+    @property
+    def answers_per_action(self) -> float | None:
+        return self.answers / self.actions if self.actions else None
+
+
+@dataclass
+class Person:
+    total: Work = field(default_factory=Work)
+    days: dict[date, Work] = field(default_factory=lambda: defaultdict(Work))
+    documents: int = 0
+    waiting: int = 0
+
+
+@dataclass(frozen=True)
+class Pace:
+    """`people` is by username; the empty name holds the documents that are nobody's."""
+
+    states: dict[str, int]
+    days: list[date]
+    people: dict[str, Person]
+
+    @property
+    def waiting(self) -> int:
+        return sum(self.states.get(state, 0) for state in UNDECIDED)
+
+    @property
+    def settled(self) -> int:
+        return sum(self.states.values()) - self.waiting
+
+    @property
+    def answers_last_week(self) -> int:
+        return sum(p.days[day].answers for p in self.people.values() for day in self.days[-7:])
+
+    @property
+    def weeks_left(self) -> float | None:
+        return self.waiting / self.answers_last_week if self.answers_last_week else None
+
+
+def measure(project: Project) -> Pace:
+    _catch_up(project)
+    people: dict[str, Person] = defaultdict(Person)
+    for tally in project.tallies.all():
+        people[tally.username].total.add(tally)
+        people[tally.username].days[tally.day].add(tally)
+    waiting: Counter[int] = Counter()
+    for state in UNDECIDED:
+        undecided = project.mentions.filter(state=state).values_list("stale", "document")
+        for _, document, count in undecided.annotate(n=Count("*")):
+            waiting[document] += count
+    for pk, name in project.documents.values_list("pk", "assignee__username"):
+        people[name or ""].documents += 1
+        people[name or ""].waiting += waiting[pk]
+    states = dict(project.mentions.values_list("state").annotate(n=Count("*")))
+    today = timezone.localdate()
+    days = [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
+    return Pace(states, days, dict(people))
+
+
+def _uncounted(project: Project) -> QuerySet[Batch]:
+    counted = project.tallies.aggregate(last=Max("last_batch"))["last"] or 0
+    return project.batches.filter(kind=Batch.Kind.REVIEW, pk__gt=counted).exclude(username="")
+
+
+def _catch_up(project: Project) -> None:
+    """Count each action once. The history is append-only, so no tally goes out of date."""
+    while _uncounted(project).exists():
+        with transaction.atomic():
+            project.lock()
+            _count(project, _uncounted(project).order_by("pk").values("pk")[:10_000])
+
+
+def _count(project: Project, batches: QuerySet) -> None:
+    rows = Batch.objects.filter(pk__in=batches).values_list("pk", "username", "created_at")
+    rows = rows.annotate(
+        answers=Count("decisions", filter=~Q(decisions__status="")),
+        offered=Count("decisions__agreed"),
+        agreed=Count("decisions", filter=Q(decisions__agreed=True)),
+    )
+    known = {(tally.username, tally.day): tally for tally in project.tallies.all()}
+    changed = {}
+    zone = timezone.get_current_timezone()
+    for pk, name, time, *figures in rows:
+        key = name, time.astimezone(zone).date()
+        if key not in changed:
+            changed[key] = known.get(key) or Tally(project=project, username=name, day=key[1])
+        tally = changed[key]
+        for figure, count in zip(FIGURES, [1, *figures], strict=True):
+            setattr(tally, figure, getattr(tally, figure) + count)
+        tally.last_batch = max(tally.last_batch, pk)
+    for tally in changed.values():
+        tally.save()
