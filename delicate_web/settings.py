@@ -16,6 +16,10 @@ DELICATE_HOME = find_home()
 DELICATE_KB = Path(env("DELICATE_KB") or DELICATE_HOME / "kb").expanduser().resolve()
 DELICATE_ENCODER = env("DELICATE_ENCODER", "")
 DELICATE_WIKIDATA_API = env("DELICATE_WIKIDATA_API", "https://www.wikidata.org/w/api.php")
+_rate = env("DELICATE_WIKIDATA_RATE") or "150"
+if not _rate.isdecimal() or not int(_rate):
+    raise ImproperlyConfigured("DELICATE_WIKIDATA_RATE must be a number of requests a minute.")
+DELICATE_WIKIDATA_RATE = int(_rate)
 
 DEBUG = False
 SECRET_KEY = env("DELICATE_SECRET_KEY") or secret_key(DELICATE_HOME)

@@ -1,0 +1,54 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotations.management import base
+from annotations.services import projects, wikidata
+from annotations.services.knowledge import knowledge_base
+
+
+class Command(base.Command):
+    help = "Show or change the use of live Wikidata, or bring a project up to date with it."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        actions = parser.add_subparsers(dest="action")
+        on = actions.add_parser("on", help="switch live look-ups on", description=wikidata.NOTICE)
+        on.add_argument("contact", help="your email address or web page")
+        actions.add_parser("off", help="send nothing more to Wikidata")
+        for name, purpose in (
+            ("resolve", "turn VIAF, GND and GeoNames identifiers into QIDs"),
+            ("refresh", "find merged and deleted items"),
+        ):
+            actions.add_parser(name, help=purpose).add_argument("project")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if options["action"] in ("resolve", "refresh"):
+            return self._update(options["action"], options["project"])
+        if options["action"]:
+            wikidata.set_contact(options.get("contact", ""))
+        state = wikidata.connection()
+        if state.contact:
+            self.say(f"Live look-ups are on. Names are sent to Wikidata, with {state.contact}.")
+        else:
+            self.say("Live look-ups are off. Nothing is sent to Wikidata.")
+        self.say(f"The knowledge base has {knowledge_base().state().entities:,} entities.")
+        if state.contact and state.trouble:
+            self.warn(state.trouble)
+        return None
+
+    def _update(self, action: str, name: str) -> None:
+        from annotations.services import fetching
+
+        project = projects.find(name)
+        if action == "refresh":
+            counts = fetching.run_and_wait(fetching.refresh, project, self.progress).result[
+                "counts"
+            ]
+            self.say(
+                "Items checked: {checked}. Merged: {merged}. Deleted: {deleted}.".format(**counts)
+            )
+        else:
+            without = project.entities.filter(qid="", merged_into=None)
+            before = without.count()
+            fetching.run_and_wait(fetching.resolve_identifiers, project, self.progress)
+            after = without.count()
+            self.say(f"Entries given a QID: {before - after}. Still without one: {after}.")

@@ -1,0 +1,75 @@
+"""The state of the knowledge base, and the switch for live Wikidata."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from annotations.models import Job, Project, Role
+from annotations.services import accounts, wikidata
+from annotations.services.knowledge import knowledge_base, vectors
+from annotations.views.base import Request, project_view
+from linking.errors import DelicateError
+
+
+class ContactForm(forms.Form):
+    contact = forms.CharField(
+        label="Your contact address", help_text=wikidata.NOTICE, max_length=200, required=False
+    )
+
+
+def _state(request: Request) -> dict[str, Any]:
+    own = Job.objects.filter(project__memberships__user=request.user, kind__in=wikidata.KINDS)
+    return {
+        "kb": knowledge_base().state(),
+        "vectors": vectors(),
+        "live": wikidata.connection(),
+        "running": own.filter(finished_at=None).select_related("project")[:20],
+    }
+
+
+def _page(request: Request, form: ContactForm, status: int = 200) -> HttpResponse:
+    led = Project.objects.filter(memberships__user=request.user, memberships__role=Role.LEAD)
+    refreshed = Job.objects.filter(kind="refresh", status=Job.Status.DONE)
+    refreshes = [(project, refreshed.filter(project=project).first()) for project in led]
+    context = _state(request) | {"form": form, "refreshes": refreshes}
+    return render(request, "knowledge/page.html", context, status=status)
+
+
+@require_safe
+def page(request: Request) -> HttpResponse:
+    return _page(request, ContactForm(initial={"contact": wikidata.contact()}))
+
+
+@require_safe
+def activity(request: Request) -> HttpResponse:
+    return render(request, "knowledge/state.html", _state(request))
+
+
+@require_POST
+def contact(request: Request) -> HttpResponse:
+    accounts.require_operator(request.user)
+    form = ContactForm(request.POST)
+    if form.is_valid():
+        try:
+            wikidata.set_contact(form.cleaned_data["contact"])
+        except DelicateError as error:
+            form.add_error("contact", str(error))
+        else:
+            messages.success(request, f"Live look-ups are {'on' if wikidata.is_on() else 'off'}.")
+            return redirect("knowledge")
+    return _page(request, form, status=400)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def refresh(request: Request, project: Project) -> HttpResponse:
+    if not wikidata.is_on():
+        raise DelicateError("Live look-ups are off, so Wikidata cannot be asked.")
+    wikidata.request_refresh(project)
+    wikidata.request_identifiers(project)
+    messages.success(request, f"The items in “{project}” are being checked.")
+    return redirect("knowledge")
