@@ -58,3 +58,11 @@ class JobFile(models.Model):
     job = models.ForeignKey(Job, models.CASCADE, related_name="files")
     name = models.CharField(max_length=1000)
     content = models.BinaryField()
+
+
+class Heartbeat(models.Model):
+    """When a worker, or beat, was last known to be alive."""
+
+    name = models.CharField(max_length=300, primary_key=True)
+    serves = models.CharField(max_length=100)
+    seen_at = models.DateTimeField()

@@ -1,3 +1,5 @@
+import uuid
+
 from django.conf import settings
 from django.db import models
 
@@ -40,9 +42,15 @@ class Project(models.Model):
     retrain_after = models.PositiveIntegerField(default=50)
     open_reconciliation = models.BooleanField(default=False)
     created_at = models.DateTimeField(auto_now_add=True)
+    # Who its members were in the installation that it was moved from, as [username, role].
+    former_members = models.JSONField(default=list, editable=False)
+    # Changes when history is rewound by a restore, which tells workers to forget what they hold.
+    epoch = models.UUIDField(default=uuid.uuid4, editable=False)
     revision = models.BigIntegerField(default=0, editable=False)
     # The last batch whose effect on other mentions' suggestions has been scheduled.
     followed_batch = models.BigIntegerField(default=0, editable=False)
+    # The knowledge base and model that suggestions rest on. When it changes, all are remade.
+    basis = models.TextField(blank=True, editable=False)
 
     class Meta:
         ordering = ["name", "pk"]

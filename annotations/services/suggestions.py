@@ -56,9 +56,11 @@ class Offer:
         return self.candidates[0] if self.candidates else None
 
 
-def offers(project: Project, mentions: Sequence[Mention]) -> dict[int, Offer]:
+def offers(
+    project: Project, mentions: Sequence[Mention], stored: dict[int, Suggestion] | None = None
+) -> dict[int, Offer]:
     """The present offer for each mention, by its pk, in a fixed number of queries."""
-    stored = Suggestion.objects.in_bulk([mention.pk for mention in mentions])
+    stored = stored or Suggestion.objects.in_bulk([mention.pk for mention in mentions])
     seen = {m.pk: stored[m.pk].batch if m.pk in stored else 0 for m in mentions}
     fresh = _fresh_answers(project, {m.key for m in mentions}, min(seen.values(), default=0))
     keys = {c["id"] for suggestion in stored.values() for c in suggestion.candidates}

@@ -1,0 +1,18 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotations.management import base
+from annotations.services import projects, training
+
+
+class Command(base.Command):
+    help = "Train a project's re-ranker and name detector, and use each if it is no worse."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("--search", action="store_true", help="also search hyper-parameters")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        project = projects.find_or_create(options["project"])
+        for outcome in training.retrain(project, self.progress, options["search"]):
+            self.say(outcome)

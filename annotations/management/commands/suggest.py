@@ -1,0 +1,26 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from annotations.management import base
+from annotations.models.mentions import UNDECIDED
+from annotations.services import detecting, projects, scoring, wikidata
+from annotations.services.knowledge import knowledge_base
+
+
+class Command(base.Command):
+    help = "Find the names in a project's texts, and suggest links for all that are undecided."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("project")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        project = projects.find_or_create(options["project"])
+        found = detecting.detect_all(project, self.progress)
+        undecided = project.mentions.filter(state__in=UNDECIDED)
+        wikidata.fetch_now(
+            undecided.values_list("surface", flat=True), project.language, self.progress
+        )
+        if not knowledge_base().state().entities:
+            self.warn("There is no knowledge base yet, so only the register gives candidates.")
+        scoring.score_all(project, self.progress)
+        self.say(f"Found {found:,} new names. {undecided.count():,} mentions are ready for review.")

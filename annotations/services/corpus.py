@@ -1,0 +1,79 @@
+"""A project as the linker sees it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from annotations.models import Document, Entity, Mention, Project, State, Status
+from linking import records
+
+# Automatic links never train: the model would only be agreeing with itself.
+TRAINING = (Status.IMPORTED, Status.VALIDATED)
+DOCUMENTS_AT_ONCE = 200
+
+
+class Loaded(NamedTuple):
+    pk: int
+    record: records.Document
+    mention_pks: list[int]
+    """In the order of the record's mentions."""
+
+
+def load(documents: QuerySet[Document]) -> Iterator[Loaded]:
+    """The documents, each with all its names and the answers that may be learned from."""
+    pks = list(documents.order_by("pk").values_list("pk", flat=True))
+    for first in range(0, len(pks), DOCUMENTS_AT_ONCE):
+        chunk = pks[first : first + DOCUMENTS_AT_ONCE]
+        mentions = _mentions(chunk)
+        rows = Document.objects.filter(pk__in=chunk).order_by("pk")
+        for pk, path, text, date, date_end, title, correspondents in rows.values_list(
+            "pk", "path", "current__text", "date", "date_end", "title", "correspondents"
+        ):
+            record = records.Document(
+                id=path,
+                text=text or "",
+                mentions=tuple(mentions[pk].values()),
+                date=date or None,
+                date_end=date_end or None,
+                title=title,
+                correspondents=tuple(correspondents),
+            )
+            yield Loaded(pk, record, list(mentions[pk]))
+
+
+def _mentions(documents: list[int]) -> dict[int, dict[int, records.Mention]]:
+    names = Mention.objects.filter(document__in=documents).exclude(state=State.NOT_NAME)
+    rows = names.order_by("document", "start", "-end").values_list(
+        *("pk", "document", "start", "end", "type", "state", "status", "rejected"),
+        *("entity", "entity__qid", "decision__batch", "decision__batch__kind"),
+    )
+    found: dict[int, dict[int, records.Mention]] = defaultdict(dict)
+    for pk, document, start, end, type, state, status, rejected, entity, qid, batch, kind in rows:
+        answer = None
+        if status in TRAINING and state in (State.LINKED, State.NIL):
+            answer = Entity.key_of(entity, qid) if entity else records.NIL
+        # The links of an imported file were made one by one, however many arrive together.
+        action = batch if answer and kind == "review" else None
+        found[document][pk] = records.Mention(start, end, type, answer, tuple(rejected), action)
+    return found
+
+
+def with_decisions(project: Project) -> QuerySet[Document]:
+    decided = project.mentions.filter(decision__isnull=False)
+    return project.documents.filter(pk__in=decided.values("document"))
+
+
+def decided_documents(project: Project) -> list[records.Document]:
+    return [loaded.record for loaded in load(with_decisions(project))]
+
+
+def register(project: Project) -> list[records.Entity]:
+    """One record for each key; of entries that share a QID, the oldest speaks."""
+    entries = project.entities.filter(merged_into=None).defer("candidates").order_by("-pk")
+    return list({entry.key: entry.record() for entry in entries}.values())
+
+
+def last_batch(project: Project) -> int:
+    return project.batches.order_by("-pk").values_list("pk", flat=True).first() or 0

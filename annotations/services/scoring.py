@@ -1,0 +1,141 @@
+"""Running the linker over a project's undecided mentions and unlinked register entries."""
+
+import math
+from dataclasses import asdict
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Avg, Count, QuerySet
+
+from annotations.models import Entity, Job, Mention, Project, Suggestion
+from annotations.models.mentions import UNDECIDED
+from annotations.services import corpus, engine, history, suggesting, suggestions, versions
+from annotations.services.jobs import Again
+from linking import records
+from linking.progress import Progress, silent
+from linking.ranking.memory import Memory
+
+MENTIONS_PER_STEP = 500
+ENTRIES_PER_STEP = 300
+
+
+def score_all(project: Project, progress: Progress = silent) -> int:
+    """Bring every suggestion up to date, and count the mentions that needed it."""
+    suggesting.catch_up(project)
+    total, done = suggesting.stale(project).count(), 0
+    while scored := _score(project, suggesting.stale(project)):
+        done += scored
+        progress("Linking names", done, max(total, done))
+    while _score_entries(project):
+        pass
+    return done
+
+
+def run_job(job: Job, progress: Progress) -> Again | None:
+    assert job.project
+    waiting = suggesting.stale(job.project).filter(shard=job.arguments["shard"])  # type: ignore[misc]
+    progress("", job.done, job.done + waiting.count())
+    progress("", job.done + _score(job.project, waiting), job.total)
+    return Again() if waiting.exists() else None
+
+
+def register_job(job: Job, progress: Progress) -> Again | None:
+    assert job.project
+    return Again() if _score_entries(job.project) else None
+
+
+def _score(project: Project, waiting: QuerySet[Mention]) -> int:
+    """Score the first few, outside any transaction, and store the result in a short one."""
+    rows = waiting.order_by("document", "start").values_list("pk", "stale")
+    staleness = dict(rows[:MENTIONS_PER_STEP])
+    if not staleness:
+        return 0
+    batch = corpus.last_batch(project)
+    version = versions.active(project, versions.Kind.RANKER)
+    model = versions.load_ranker(version)
+    documents = list(corpus.load(project.documents.filter(mentions__in=staleness).distinct()))
+    pks = {
+        (loaded.record.id, index): pk
+        for loaded in documents
+        for index, pk in enumerate(loaded.mention_pks)
+        if pk in staleness
+    }
+    found = engine.linker().suggest(
+        [loaded.record for loaded in documents], engine.memory(project), model, only=pks.keys()
+    )
+    stored = {
+        pks[key]: Suggestion(
+            mention_id=pks[key],
+            model=version,
+            provisional=model.provisional,
+            batch=batch,
+            none=suggestion.none,
+            candidates=_candidates(suggestion),
+        )
+        for key, suggestion in found.items()
+    }
+    _store(project, stored, staleness)
+    return len(staleness)
+
+
+def _candidates(suggestion: records.Suggestion) -> list[dict[str, Any]]:
+    return [
+        asdict(
+            suggestions.Candidate.of(
+                c.entity,
+                probability=c.probability,
+                reasons=c.reasons,
+                features={
+                    name: value for name, value in c.features.items() if math.isfinite(value)
+                },
+            )
+        )
+        for c in suggestion.candidates
+    ]
+
+
+def _store(project: Project, stored: dict[int, Suggestion], staleness: dict[int, int]) -> None:
+    names = Mention.objects.filter(pk__in=stored).values("key")
+    undecided = project.mentions.filter(key__in=names, state__in=UNDECIDED)
+    frequency = dict(undecided.values_list("key").annotate(Count("pk")))
+    with transaction.atomic():
+        project.lock()
+        mentions = list(Mention.with_vanished.filter(pk__in=stored))
+        Suggestion.objects.bulk_create(
+            [stored[mention.pk] for mention in mentions],
+            update_conflicts=True,
+            unique_fields=["mention"],
+            update_fields=["model", "provisional", "batch", "none", "candidates"],
+        )
+        offers = suggestions.offers(project, mentions, stored)
+        for mention in mentions:
+            suggestions.summarise(mention, offers[mention.pk])
+            mention.priority = (1 - mention.probability) * math.log2(
+                1 + frequency.get(mention.key, 1)
+            )
+            # Whatever marked it again while the model was at work still stands.
+            mention.stale = max(0, mention.stale - staleness[mention.pk])
+        history.save_fields(mentions, ["suggested", "probability", "priority", "stale"])
+
+
+def _score_entries(project: Project) -> int:
+    """Propose Wikidata items for entries, by their labels and the years in which they are named."""
+    waiting = suggesting.stale_entries(project).order_by("pk")
+    entries = list(waiting.annotate(year=Avg("mentions__document__year"))[:ENTRIES_PER_STEP])
+    if not entries:
+        return 0
+    documents = [
+        records.Document(
+            id=entry.key,
+            text=f"{entry.label}\n{entry.description}",
+            mentions=(records.Mention(0, len(entry.label), entry.type),),
+            date=f"{round(entry.year):04}" if entry.year else entry.end_date or entry.date or None,
+        )
+        for entry in entries
+    ]
+    # Without the project's memory, which would answer each entry with itself.
+    found = engine.linker().suggest(documents, Memory(), versions.load_ranker(None))
+    for entry in entries:
+        entry.candidates, entry.candidates_stale = _candidates(found[entry.key, 0]), False
+    Entity.objects.bulk_update(entries, ["candidates", "candidates_stale"])
+    return len(entries)
