@@ -1,12 +1,36 @@
-"""Creating and finding projects."""
+"""Creating, finding and setting up projects."""
+
+import re
+from typing import Any
 
 from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError, transaction
 from django.db.models import Q
 from django.utils.text import slugify
 
-from annotations.models import Membership, Project, Role
+from annotations.models import Job, Membership, Project, Role
+from annotations.services import access, jobs
+from linking.detection.setting import parse_setting
 from linking.errors import DelicateError
+
+SETTINGS = (
+    "name",
+    "language",
+    "retrain_after",
+    "propose_in_tagged",
+    "detector",
+    "open_reconciliation",
+)
+
+
+def may_create(user: User | None) -> bool:
+    return user is None or user.is_staff or user.memberships.filter(role=Role.LEAD).exists()
+
+
+def _check_language(language: str) -> None:
+    if not re.fullmatch(r"[a-z]{2,3}(-[a-z]{2,8})?", language):
+        raise DelicateError(f"“{language}” is not a language code such as it, de or la.")
 
 
 def slug_for(name: str) -> str:
@@ -15,6 +39,9 @@ def slug_for(name: str) -> str:
 
 def create(user: User | None, name: str, language: str = "it") -> Project:
     """Its maker leads it. One made by command goes to the operator, now or at set-up."""
+    if not may_create(user):
+        raise PermissionDenied("Only the operator and project leads may start a project.")
+    _check_language(language)
     slug = slug_for(name)
     if not slug or len(name) > 200:
         raise DelicateError("A project's name needs a letter or digit, and at most 200 characters.")
@@ -35,3 +62,25 @@ def find(name: str) -> Project | None:
 
 def find_or_create(name: str) -> Project:
     return find(name) or create(None, name)
+
+
+def update(user: User | None, project: Project, **values: Any) -> None:
+    access.require(user, project, Role.LEAD)
+    _check_language(values.get("language", project.language))
+    parse_setting(values.get("detector", ""))
+    changed = {name for name, value in values.items() if getattr(project, name) != value}
+    for name in changed:
+        setattr(project, name, values[name])
+    with transaction.atomic():
+        project.save(update_fields=changed)
+        if "detector" in changed:
+            project.documents.update(detected=False)
+        if changed & {"detector", "propose_in_tagged"}:
+            jobs.enqueue("detect", project)
+
+
+def request_suggestions(user: User | None, project: Project) -> Job:
+    """Search the documents that have not been searched for names, and link what is waiting."""
+    access.require(user, project, Role.LEAD)
+    jobs.enqueue("suggest", project)
+    return jobs.enqueue("detect", project)

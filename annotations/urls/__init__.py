@@ -1,5 +1,14 @@
 from django.urls import include, path
 
-AREAS = ["accounts", "desk", "editions", "knowledge", "projects", "register", "team"]
+AREAS = [
+    "accounts",
+    "desk",
+    "editions",
+    "knowledge",
+    "projects",
+    "reconciliation",
+    "register",
+    "team",
+]
 
 urlpatterns = [path("", include(f"annotations.urls.{area}")) for area in AREAS]

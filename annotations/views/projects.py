@@ -1,0 +1,143 @@
+"""The list of projects, and a project's overview and settings."""
+
+import io
+
+from django import forms
+from django.contrib import messages
+from django.http import FileResponse, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+from django_htmx.http import trigger_client_event
+
+from annotations.models import JobFile, Project, Role, State
+from annotations.services import (
+    archive,
+    overview,
+    project_tables,
+    projects,
+    reconciliation,
+    suggesting,
+    wikidata,
+)
+from annotations.services.knowledge import knowledge_base
+from annotations.views.base import Request, project_view
+from linking.errors import DelicateError
+
+
+class NewProjectForm(forms.Form):
+    name = forms.CharField(max_length=200)
+    language = forms.CharField(
+        initial="it",
+        max_length=12,
+        help_text="The texts' language as Wikidata names it: it, de, la…",
+    )
+
+
+class SettingsForm(NewProjectForm):
+    retrain_after = forms.IntegerField(
+        min_value=0,
+        max_value=1_000_000,
+        label="New decisions before retraining",
+        help_text="With 0, the models are retrained only when a lead asks.",
+    )
+    propose_in_tagged = forms.BooleanField(
+        required=False, label="Propose missed names in documents that are already tagged"
+    )
+    detector = forms.CharField(
+        required=False,
+        max_length=300,
+        label="Name detector",
+        help_text="Empty for the built-in one. Otherwise transformers:NAME or gliner:NAME, "
+        "where NAME is a model on the Hugging Face hub or a folder on the server.",
+    )
+    open_reconciliation = forms.BooleanField(
+        required=False,
+        label="Open the reconciliation service to everyone",
+        help_text="Anyone who can reach this server could then search the register.",
+    )
+
+
+def home(request: Request) -> HttpResponse:
+    form = NewProjectForm(request.POST or None)
+    if form.is_valid():
+        try:
+            return redirect("project", projects.create(request.user, **form.cleaned_data).slug)
+        except DelicateError as error:
+            form.add_error(None, str(error))
+    context = {
+        "memberships": request.user.memberships.select_related("project").order_by("project__name"),
+        "form": form if projects.may_create(request.user) else None,
+    }
+    return render(request, "projects/list.html", context)
+
+
+@project_view(Role.VIEWER)
+def project_overview(request: Request, project: Project) -> HttpResponse:
+    standing = overview.standing(project)
+    context = {
+        "standing": standing,
+        "states": [(state, standing.states[state]) for state in State if standing.states[state]],
+        "unsearched": suggesting.unsearched(project).count(),
+        "has_knowledge": knowledge_base().state().entities or wikidata.is_on(),
+    }
+    return render(request, "projects/overview.html", context)
+
+
+@project_view(Role.VIEWER)
+def activity(request: Request, project: Project) -> HttpResponse:
+    now = overview.activity(project)
+    response = render(request, "jobs/progress.html", {"activity": now})
+    if "busy" in request.GET and not now.running:
+        trigger_client_event(response, "jobs-finished")
+    return response
+
+
+@require_POST
+@project_view(Role.LEAD)
+def suggest(request: Request, project: Project) -> HttpResponse:
+    projects.request_suggestions(request.user, project)
+    return redirect("project", project.slug)
+
+
+@project_view(Role.LEAD)
+def project_settings(request: Request, project: Project) -> HttpResponse:
+    current = {name: getattr(project, name) for name in projects.SETTINGS}
+    form = SettingsForm(request.POST or None, initial=current)
+    if form.is_valid():
+        try:
+            projects.update(request.user, project, **form.cleaned_data)
+        except DelicateError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, "The settings are saved.")
+            return redirect("project-settings", project.slug)
+    key = [] if project.open_reconciliation else [reconciliation.key_for(request.membership)]
+    context = {
+        "form": form,
+        "archive": archive.newest(project),
+        "reconciliation": request.build_absolute_uri(
+            reverse("reconcile", args=[project.slug, *key])
+        ),
+    }
+    return render(request, "projects/settings.html", context)
+
+
+@project_view(Role.LEAD)
+def project_archive(request: Request, project: Project) -> HttpResponseBase:
+    if request.method == "POST":
+        archive.request(request.user, project)
+        return redirect("project-settings", project.slug)
+    file = get_object_or_404(JobFile, job=archive.newest(project))
+    return FileResponse(io.BytesIO(file.content), as_attachment=True, filename=file.name)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def delete_project(request: Request, project: Project) -> HttpResponse:
+    if request.POST.get("confirmation", "").strip() != project.slug:
+        messages.error(request, f"Nothing was deleted: that is not “{project.slug}”.")
+        return redirect("project-settings", project.slug)
+    project_tables.delete(request.user, project)
+    messages.success(request, f"{project} is deleted.")
+    return redirect("home")
