@@ -1,0 +1,44 @@
+import signal
+import socket
+from argparse import ArgumentParser
+from typing import Any
+
+from django.urls import reverse
+from waitress import create_server
+
+from annotations.management import base
+from annotations.services import accounts, demo, jobs
+from delicate_web import processes
+from delicate_web.wsgi import application
+from linking.errors import DelicateError
+from worker import broker
+
+
+class Command(base.Command):
+    help = "Run the web server, the workers and beat on this machine, until Ctrl-C."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--port", type=int, default=8000, help="0 takes any free port")
+        parser.add_argument("--demo", action="store_true", help="add a small project of samples")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            listener = socket.create_server(("127.0.0.1", options["port"]))
+        except (OSError, OverflowError) as error:
+            raise DelicateError(
+                f"Port {options['port']} cannot be used ({error}). Choose another with --port."
+            ) from error
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        broker.prepare()
+        if options["demo"]:
+            demo.create()
+        workers = [processes.worker([queue], queue) for queue in jobs.QUEUES]
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with processes.Supervisor([*workers, processes.BEAT]):
+            server = create_server(application, sockets=[listener], threads=6, ident="DELICATE")
+            self.say(f"DELICATE is at {address}/ (Ctrl-C stops it).")
+            if token := accounts.setup_token():
+                self.say(f"Create the lead's account: {address}{reverse('setup', args=[token])}")
+            self.stdout.flush()
+            server.run()
