@@ -1,0 +1,106 @@
+"""A document laid out for reading: in parts, each note after the passage that calls it."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from django.db.models import Q
+
+from annotations.models import Document, DocumentVersion, Mention
+
+PART_LENGTH = 15_000
+
+
+@dataclass(frozen=True)
+class Passage:
+    start: int
+    end: int
+    kind: str = "paragraph"
+    anchor: int | None = None
+    """Where a note is called."""
+    number: int = 0
+    """A note's, counted through the document."""
+    names: list[Mention] = field(default_factory=list)
+    """By start, the longer first."""
+
+
+@dataclass(frozen=True)
+class Part:
+    number: int
+    count: int
+    version: int
+    text: str
+    """Of the whole document."""
+    passages: list[Passage]
+
+    @property
+    def names(self) -> list[Mention]:
+        """In the order in which they are read."""
+        return list(dict.fromkeys(name for passage in self.passages for name in passage.names))
+
+
+def part(document: Document, number: int = 1, holding: Mention | None = None) -> Part:
+    """The part with that number, or else the one that holds a mention."""
+    current = DocumentVersion.objects.filter(pk=document.current_id or 0)
+    version, text, blocks = current.values_list("number", "text", "blocks").first() or (0, "", [])
+    parts = _parts(text, blocks or [[0, len(text)]])
+    if holding:
+        at = holding.start
+        number = next(
+            (n for n, rows in enumerate(parts, 1) if any(p.start <= at < p.end for p in rows)),
+            number,
+        )
+    number = max(1, min(number, len(parts)))
+    return Part(number, len(parts), version, text, _with_names(document, parts[number - 1]))
+
+
+def _parts(text: str, blocks: list[list]) -> list[list[Passage]]:
+    main = [Passage(*block) for block in blocks if "note" not in block]
+    notes = [Passage(*block) for block in blocks if "note" in block]
+    starts = [passage.start for passage in main]
+    called: dict[int, list[Passage]] = {}
+    for number, note in enumerate(notes, 1):
+        at = note.start if note.anchor is None else note.anchor
+        called.setdefault(bisect_right(starts, at), []).append(replace(note, number=number))
+    ordered = called.get(0, [])
+    for index, passage in enumerate(main, 1):
+        ordered += [passage, *called.get(index, ())]
+    parts: list[list[Passage]] = [[]]
+    length = 0
+    for passage in ordered:
+        for piece in _pieces(text, passage):
+            stays = piece.kind == "note" and length < 2 * PART_LENGTH
+            if length and length + piece.end - piece.start > PART_LENGTH and not stays:
+                parts.append([])
+                length = 0
+            parts[-1].append(piece)
+            length += piece.end - piece.start
+    return parts
+
+
+def _pieces(text: str, passage: Passage) -> Iterator[Passage]:
+    """A passage that is longer than a part is cut after a sentence, or failing that a word."""
+    while passage.end - passage.start > PART_LENGTH:
+        limit = passage.start + PART_LENGTH
+        cuts = (text.rfind(gap, limit - PART_LENGTH // 2, limit) + 1 for gap in ("\n", ". ", " "))
+        cut = next(filter(None, cuts), limit)
+        yield replace(passage, end=cut)
+        passage = replace(passage, start=cut)
+    yield passage
+
+
+def _with_names(document: Document, passages: list[Passage]) -> list[Passage]:
+    nearby = Q(pk__in=[])
+    for notes in (False, True):
+        if rows := [passage for passage in passages if (passage.kind == "note") == notes]:
+            nearby |= Q(start__lt=max(p.end for p in rows), end__gt=min(p.start for p in rows))
+    names = list(
+        document.mentions.filter(nearby).select_related("entity").order_by("start", "-end")
+    )
+    in_order = sorted(passages, key=lambda passage: passage.start)
+    ends = [passage.end for passage in in_order]
+    for name in names:
+        for passage in in_order[bisect_right(ends, name.start) : bisect_left(ends, name.end) + 1]:
+            if passage.start < name.end:
+                passage.names.append(name)
+    return passages

@@ -1,0 +1,115 @@
+"""What the review desk draws: life spans against a date, and text with its names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+
+from django import template
+from django.utils.safestring import SafeString, mark_safe
+
+from annotations.models import Document, Mention, Status
+from annotations.services.reading import Part, Passage
+from annotations.services.suggestions import Candidate
+from linking.records import year_of
+
+register = template.Library()
+
+WIDTH = 120
+YEARS_BEFORE, YEARS_AFTER = 120, 50
+# How far a life with one known end is drawn.
+LIFE = 80
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The years of the documents. They stand at the same place on every timeline."""
+
+    first: int
+    last: int
+
+    def x(self, year: float) -> int:
+        left, right = self.first - YEARS_BEFORE, self.last + YEARS_AFTER
+        return round(WIDTH * min(max((year - left) / (right - left), 0), 1))
+
+    def __str__(self) -> str:
+        ends = [f"{-y} BCE" if y < 0 else str(y) for y in sorted({self.first, self.last})]
+        return "–".join(ends)
+
+
+@register.simple_tag
+def time_axis(documents: Sequence[Document]) -> Axis | None:
+    years = [y for d in documents for date in (d.date, d.date_end) if (y := year_of(date))]
+    return Axis(min(years), max(years)) if years else None
+
+
+@register.simple_tag
+def timeline(candidate: Candidate, axis: Axis | None) -> str:
+    """A life span as a bar, and the documents' date as a line across it."""
+    start, end = year_of(candidate.date), year_of(candidate.end_date)
+    if axis is None or not (start or end):
+        return ""
+    person = "PER" in candidate.types
+    first = start or (end or 0) - LIFE
+    last = end or (first + LIFE if person else axis.last + YEARS_AFTER)
+    if start and start > axis.last:
+        tone, words = "late", f"Begins {start - axis.last} years after"
+    elif last < axis.first:
+        tone, words = "past", "Ends before"
+    else:
+        tone, words = "alive", "Spans"
+    left, right = axis.x(first), axis.x(last)
+    if right == 0:
+        life = '<path class="life" d="M0 7l7-4v8z"/>'
+    elif left == WIDTH:
+        life = f'<path class="life" d="M{WIDTH} 7l-7-4v8z"/>'
+    else:
+        known = "life" if start and end else "life guessed"
+        life = f'<rect class="{known}" x="{left}" y="4" width="{max(right - left, 3)}" height="6" rx="3"/>'
+    now, until = axis.x(axis.first), axis.x(axis.last)
+    return mark_safe(
+        f'<svg class="timeline {tone}" viewBox="0 0 {WIDTH} 14" role="img">'
+        f'<title>{words} the date of the text, {axis}</title><path class="track" d="M0 7H{WIDTH}"/>'
+        f'{life}<rect class="now" x="{now}" width="{max(until - now, 1.5)}" height="14"/></svg>'
+    )
+
+
+@register.simple_tag
+def marked_text(part: Part, current: Mention | None) -> SafeString:
+    """Each passage holds exactly its own characters, so that a selection maps back to offsets."""
+    calls = [passage for passage in part.passages if passage.anchor is not None]
+    html = []
+    for passage in part.passages:
+        own = [] if passage.kind == "note" else calls
+        called = [note for note in own if passage.start <= (note.anchor or 0) <= passage.end]
+        note = f' data-note="{passage.number}" role="note"' if passage.number else ""
+        html.append(
+            f'<p class="{escape(passage.kind)}" data-start="{passage.start}"{note}>'
+            f"{_passage(part.text, passage, called, current)}</p>"
+        )
+    return mark_safe("".join(html))
+
+
+def _passage(text: str, passage: Passage, notes: list[Passage], current: Mention | None) -> str:
+    # Tags as (offset, rank among those at that offset, HTML).
+    tags = [(n.anchor or 0, 1, f'<sup data-note="{n.number}"></sup>') for n in notes]
+    around: list[int] = []
+    for name in passage.names:
+        start = max(name.start, passage.start)
+        around = [end for end in around if end > start]
+        end = min(name.end, passage.end, *around)
+        around.append(end)
+        tags += [(start, 2, _opening(name, name == current)), (end, 0, "</span>")]
+    pieces, at = [], passage.start
+    for offset, _, tag in sorted(tags, key=lambda tag: tag[:2]):
+        pieces += [escape(text[at:offset]), tag]
+        at = offset
+    pieces.append(escape(text[at : passage.end]))
+    # A browser would drop these two or merge them with a neighbour, and so shift the offsets.
+    return "".join(pieces).replace("\r", " ").replace("\0", " ")
+
+
+def _opening(name: Mention, current: bool) -> str:
+    state = Status.AUTOMATIC if name.status == Status.AUTOMATIC else name.state
+    title = escape(name.entity.label if name.entity else name.get_state_display())
+    chosen = ' aria-current="true"' if current else ""
+    return f'<span class="name {state}" data-mention="{name.pk}" title="{title}"{chosen}>'

@@ -1,0 +1,86 @@
+"""Many mentions at a time."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django_htmx.http import replace_url
+
+from annotations.models import Project, Role
+from annotations.services import concordance, groups, review
+from annotations.views.base import Request, project_view
+from annotations.views.desk.base import Desk, Report, whole
+
+GROUPS_LISTED = 40
+MAX_OFFSET = 1_000_000
+CONTEXT = 140
+
+
+@never_cache
+@project_view(Role.VIEWER)
+def group_list(request: Request, project: Project) -> HttpResponse:
+    desk = Desk(request, project)
+    offset = min(whole(request.GET.get("offset", "0")), MAX_OFFSET)
+    listed = groups.groups(project, desk.scope, offset, GROUPS_LISTED + 1)
+    context = {
+        "view": "groups",
+        "headings": groups.headings(project, listed[:GROUPS_LISTED]),
+        "left": review.waiting(project, desk.scope).count(),
+        "offset": offset,
+        "previous": max(0, offset - GROUPS_LISTED),
+        "next": offset + GROUPS_LISTED if len(listed) > GROUPS_LISTED else None,
+        "query": desk.query(),
+        "skipped": bool(desk.skips.items),
+    }
+    return render(request, "desk/groups.html", context | desk.frame())
+
+
+@project_view(Role.VIEWER, post=Role.EDITOR)
+def group(request: Request, project: Project) -> HttpResponse:
+    desk = Desk(request, project)
+    key = request.GET.get("group", "").replace("\0", "")
+
+    def leave(_: str) -> Report:
+        desk.skips.add([key])
+        return Report("Group skipped.", undo="skip")
+
+    report = desk.act({"leave": leave})
+    scope = desk.scope
+    page, passed_over = None, []
+    if report.revisit:
+        page = groups.page_of(project, report.revisit[: groups.PAGE_LINES])
+    elif desk.verb not in ("undo", "leave", "unskip") and (unticked := _unticked(desk)):
+        passed_over = [*request.POST.getlist("passed"), desk.argument]
+        page = groups.page_of(project, unticked, passed_over)
+    elif key and desk.verb != "leave" and request.POST.get("answer") != "undo:skip":
+        page = groups.first_page(project, key, scope)
+    if not (page and page.mentions):
+        page, passed_over = None, []
+        for largest in groups.groups(project, scope, limit=1):
+            key, page = largest.key, groups.first_page(project, largest.key, scope)
+    context = {}
+    if page and page.mentions:
+        lines = concordance.lines(page.mentions, CONTEXT)
+        context = {
+            "rows": [(line, _share(page, line.mention.pk)) for line in lines],
+            "mention": page.mentions[0],
+            "offer": page.offer,
+            "documents": [mention.document for mention in page.mentions],
+            "passed_over": passed_over,
+            "by_name": key.startswith(groups.BY_NAME),
+            "in_group": groups.members(project, key, scope).count(),
+        }
+    address = f"{request.path}?{desk.query(group=key)}"
+    return replace_url(desk.render("group", address=address, **context), address)
+
+
+def _unticked(desk: Desk) -> list[int]:
+    """The exceptions stay on the desk, while the editor still has them in mind."""
+    shown = {whole(pk) for pk in desk.request.POST.getlist("shown")[: groups.PAGE_LINES]}
+    left = desk.project.mentions.filter(pk__in=shown - desk.seen.keys())
+    return [pk for pk, state in left.values_list("pk", "state") if state == desk.scope.state]
+
+
+def _share(page: groups.Page, pk: int) -> float | None:
+    """How likely the page's first candidate is for one line."""
+    best = page.offer.best
+    return best and sum(c.probability for c in page.offers[pk].candidates if c.id == best.id)

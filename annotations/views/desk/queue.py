@@ -1,0 +1,59 @@
+"""One mention at a time."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
+
+from annotations.models import Mention, Project, Role
+from annotations.services import concordance, review, suggestions
+from annotations.views.base import Request, project_view
+from annotations.views.desk.base import Desk, whole
+
+CONTEXT = 520
+
+
+def with_details(project: Project) -> QuerySet[Mention]:
+    return project.mentions.select_related("document", "entity", "decision__batch")
+
+
+def panel(project: Project, mention: Mention) -> dict[str, Any]:
+    """What the panel of answers shows for one mention."""
+    return {
+        "mention": mention,
+        "offer": suggestions.offers(project, [mention])[mention.pk],
+        "documents": [mention.document],
+    }
+
+
+def _in_text(project: Project, mention: Mention) -> dict[str, Any]:
+    return panel(project, mention) | {"line": concordance.lines([mention], CONTEXT)[0]}
+
+
+@project_view(Role.VIEWER, post=Role.EDITOR)
+def queue(request: Request, project: Project) -> HttpResponse:
+    desk = Desk(request, project)
+    report = desk.act()
+    waiting = review.queue(project, desk.scope, desk.filters.cleaned_data["order"] or "useful")
+    if desk.verb == "reject" and report.outcome.changed:
+        pk = report.outcome.changed[0].pk
+    elif report.revisit:
+        pk = report.revisit[0]
+    elif request.method == "GET" and "mention" in request.GET:
+        pk = whole(request.GET["mention"])
+    else:
+        pk = waiting.values_list("pk", flat=True).first() or 0
+    shown = with_details(project).filter(pk=pk).first()
+    context = _in_text(project, shown) if shown else {}
+    return desk.render("queue", left=waiting.count(), **context)
+
+
+@project_view(Role.VIEWER, post=Role.EDITOR)
+def mention(request: Request, project: Project, pk: int) -> HttpResponse:
+    """Any mention, decided or not. It stays on the desk after an answer."""
+    get_object_or_404(project.mentions, pk=pk)
+    desk = Desk(request, project)
+    desk.act()
+    shown = with_details(project).filter(pk=pk).first()
+    return desk.render("queue", single=True, **(_in_text(project, shown) if shown else {}))
