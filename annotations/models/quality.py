@@ -48,7 +48,7 @@ class Opinion(models.Model):
 
 
 class Reading(models.Model):
-    """A document of an audit, or one of the equal parts of a long one, and what its reader found."""
+    """A document of an audit, or an equal part of a long one, and what its reader found."""
 
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="readings")
     document = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="+")

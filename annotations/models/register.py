@@ -86,3 +86,16 @@ class EntityChange(models.Model):
     target = models.ForeignKey(Entity, models.SET_NULL, null=True, related_name="+")
     identifiers = models.ManyToManyField(Identifier, related_name="+")
     undoes = models.OneToOneField("self", models.RESTRICT, null=True, related_name="undone_by")
+
+    def differences(self) -> list[tuple[str, str, str]]:
+        """Each field that changed, with its old and new value in words."""
+
+        def words(value: object) -> str:
+            if isinstance(value, bool):
+                return "yes" if value else "no"
+            return ("; ".join(value) if isinstance(value, list) else str(value)) or "none"
+
+        return [
+            (name.replace("_", " "), words(self.before.get(name, "")), words(value))
+            for name, value in self.after.items()
+        ]

@@ -12,6 +12,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.http import urlsafe_base64_encode
 
 from annotations.models import ApiToken, Installation, Project, Role
+from annotations.services import wikidata
 from linking.errors import DelicateError
 
 MAX_TOKENS = 50
@@ -45,8 +46,6 @@ def set_up(token: str, user: User, wikidata_contact: str = "") -> User:
     for project in Project.objects.filter(memberships=None):
         project.memberships.create(user=user, role=Role.LEAD)
     if wikidata_contact:
-        from annotations.services import wikidata
-
         wikidata.set_contact(wikidata_contact)
     return user
 

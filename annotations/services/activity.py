@@ -22,7 +22,7 @@ BULK_KINDS = (Batch.Kind.IMPORT, Batch.Kind.AUTOMATIC)
 
 @dataclass(frozen=True)
 class Selection:
-    """All that is given must hold. `since` and `until` are days, both included; the rest are pks."""
+    """All that is given must hold. The period includes both days, and the numbers are pks."""
 
     person: str = ""
     since: date | None = None

@@ -126,7 +126,7 @@ def record(
             raise DelicateError("This document has been read, or is not in an audit.")
         read = sheet(reading)
         if fingerprint != read.fingerprint or set(faulty) - {m.pk for m in read.mentions}:
-            raise DelicateError("This document changed while you were reading it. Reload it.")
+            raise DelicateError("This document changed while you were reading it. Check it again.")
         _count(reading, read, user, set(faulty), _in_text(missed, read))
         reading.username, reading.read_at = user.get_username(), timezone.now()
         reading.save()

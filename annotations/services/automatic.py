@@ -92,7 +92,7 @@ def start(
             project,
             user,
             token=uuid.uuid4().hex,
-            note=f"Target precision {100 * target:g}%; {chosen.expected_errors:,.1f} errors expected.",
+            note=f"Target {100 * target:g}%; {chosen.expected_errors:,.1f} errors expected.",
             detected=detected,
             threshold=chosen.threshold,
             links=chosen.links,

@@ -24,9 +24,9 @@ class Work:
     offered: int = 0
     agreed: int = 0
 
-    def add(self, tally: Tally) -> None:
+    def add(self, more: "Tally | Work") -> None:
         for name in FIGURES:
-            setattr(self, name, getattr(self, name) + getattr(tally, name))
+            setattr(self, name, getattr(self, name) + getattr(more, name))
 
     @property
     def acceptance(self) -> float | None:
@@ -69,6 +69,15 @@ class Pace:
     @property
     def weeks_left(self) -> float | None:
         return self.waiting / self.answers_last_week if self.answers_last_week else None
+
+    def busiest(self, count: int, others: str) -> dict[str, list[Work]]:
+        """Each day's work by those who did most, and under one more name by all the rest."""
+        done = {n: sum(p.days[day].actions for day in self.days) for n, p in self.people.items()}
+        rows: dict[str, list[Work]] = defaultdict(lambda: [Work() for _ in self.days])
+        for rank, name in enumerate(sorted(filter(done.get, done), key=lambda n: -done[n])):
+            for work, day in zip(rows[name if rank < count else others], self.days, strict=True):
+                work.add(self.people[name].days[day])
+        return dict(rows)
 
 
 def measure(project: Project) -> Pace:

@@ -16,7 +16,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from annotations.services import accounts, members, throttle
+from annotations.services import accounts, members, throttle, wikidata
 from annotations.views.base import Request
 from linking.errors import DelicateError
 
@@ -111,7 +111,7 @@ class SetupForm(NewAccountForm):
         label="Contact address for Wikidata (optional)",
         required=False,
         max_length=200,
-        help_text="With an address, names from your texts will be sent to Wikidata.",
+        help_text=wikidata.NOTICE,
     )
 
 

@@ -1,0 +1,184 @@
+"""Double review, automatic acceptance and audits."""
+
+import random
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from annotations.models import Batch, Mention, Project, Role, Sample, State
+from annotations.models.mentions import UNDECIDED
+from annotations.services import (
+    activity,
+    audit,
+    audit_report,
+    automatic,
+    concordance,
+    double_review,
+    wikidata,
+)
+from annotations.views import inputs
+from annotations.views.base import Request, project_view
+from linking.errors import DelicateError
+
+PAGE = 20
+USUAL_TARGET = 98
+
+
+def _size(request: Request) -> int:
+    return inputs.read(request.POST, size=inputs.number(required=True))["size"]
+
+
+@project_view(Role.VIEWER, post=Role.LEAD)
+def agreement(request: Request, project: Project) -> HttpResponse:
+    if request.method == "POST":
+        double_review.draw(request.user, project, _size(request))
+        return redirect("quality", project.slug)
+    figures = double_review.agreement(project)
+    context = {
+        "drawn": double_review.of_project(project).count(),
+        "overall": figures[0] if figures else None,
+        "by_editor": figures[1:],
+        "mine": double_review.waiting_for(request.user, project).count(),
+        "open": double_review.disagreements(project).filter(ruling="").count(),
+        "max_size": double_review.MAX_SIZE,
+    }
+    return render(request, "quality/agreement.html", context)
+
+
+@project_view(Role.EDITOR)
+def next_opinion(request: Request, project: Project) -> HttpResponse:
+    """Any of the next few, so that colleagues who work at once seldom meet."""
+    waiting = double_review.waiting_for(request.user, project).values_list("pk", flat=True)
+    if pks := list(waiting[:PAGE]):
+        return redirect("quality-opinion", project.slug, random.choice(pks))
+    messages.info(request, "No mention is waiting for your second opinion.")
+    return redirect("quality", project.slug)
+
+
+@project_view(Role.EDITOR)
+def opinion(request: Request, project: Project, pk: int) -> HttpResponse:
+    get_object_or_404(double_review.of_project(project), pk=pk)
+    if request.method == "POST":
+        asked = inputs.read(request.POST, state=inputs.text(), key=inputs.text())
+        double_review.give(request.user, project, pk, asked["state"] or State.LINKED, asked["key"])
+        return redirect("quality-next", project.slug)
+    waiting = double_review.waiting_for(request.user, project)
+    wanted = waiting.filter(pk=pk).select_related("first__mention__document").first()
+    if wanted is None:
+        return redirect("quality-next", project.slug)
+    query = inputs.read(request.GET, query=inputs.text())["query"]
+    context = {
+        "line": concordance.lines([wanted.first.mention], 600)[0],
+        "query": query,
+        "lookup": wikidata.look_up(query, project.language) if query else None,
+        "choices": double_review.choices(project, wanted, query),
+        "waiting": waiting.count(),
+    }
+    return render(request, "quality/opinion.html", context)
+
+
+@project_view(Role.LEAD)
+def adjudication(request: Request, project: Project) -> HttpResponse:
+    if request.method == "POST":
+        asked = inputs.read(
+            request.POST,
+            pk=inputs.number(required=True),
+            ruling=inputs.text(),
+            revision=inputs.number(required=True),
+        )
+        double_review.rule(request.user, project, **asked)
+        return redirect(request.get_full_path())
+    related = ["first__mention__document", "first__entity", "first__batch", "entity"]
+    found = double_review.disagreements(project).select_related(*related).order_by("ruling", "pk")
+    page = Paginator(found, PAGE).get_page(request.GET.get("page"))
+    lines = concordance.lines([row.first.mention for row in page], 200)
+    context = {"page": page, "cases": list(zip(page, lines, strict=True))}
+    return render(request, "quality/adjudication.html", context)
+
+
+@project_view(Role.LEAD)
+def accept(request: Request, project: Project) -> HttpResponse:
+    asked = inputs.read(
+        request.GET,
+        target=forms.FloatField(required=False),
+        detected=forms.BooleanField(required=False),
+    )
+    percent = USUAL_TARGET if asked["target"] is None else asked["target"]
+    if request.method == "POST":
+        shown = inputs.read(request.POST, links=inputs.number(required=True))["links"]
+        automatic.start(request.user, project, percent / 100, asked["detected"], shown)
+        messages.success(request, "The links are being accepted.")
+        return redirect(request.get_full_path())
+    runs = activity.Selection(kind=Batch.Kind.AUTOMATIC)
+    context = {
+        "target": f"{percent:g}",
+        "detected": asked["detected"],
+        "plan": automatic.plan(project, percent / 100, asked["detected"]),
+        "provisional": automatic.PROVISIONAL,
+        "actions": activity.summaries(runs, list(activity.batches(project, runs)[:5])),
+    }
+    return render(request, "quality/automatic.html", context)
+
+
+@project_view(Role.VIEWER, post=Role.LEAD)
+def audits(request: Request, project: Project, pk: int | None = None) -> HttpResponse:
+    if request.method == "POST":
+        audit.draw(request.user, project, _size(request))
+        return redirect("quality-audits", project.slug)
+    samples = project.samples.filter(kind=Sample.Kind.AUDIT)
+    sample = samples.first() if pk is None else get_object_or_404(samples, pk=pk)
+    context = {"samples": samples[:PAGE], "sample": sample, "max_size": audit.MAX_SIZE}
+    if sample:
+        readings = sample.readings.select_related("document").order_by("pk")
+        context |= {
+            "report": audit_report.report(sample),
+            "page": Paginator(readings, 50).get_page(request.GET.get("page")),
+            "next": readings.filter(read_at=None).exclude(document=None).first(),
+        }
+    return render(request, "quality/audit.html", context)
+
+
+class Run(NamedTuple):
+    """Words that are all inside a name or all outside, and the mentions that end with them."""
+
+    text: str
+    marked: bool
+    ending: list[Mention]
+
+
+def _runs(sheet: audit.Sheet) -> Iterator[Run]:
+    edges = {sheet.start, sheet.start + len(sheet.text)}
+    edges.update(edge for mention in sheet.mentions for edge in (mention.start, mention.end))
+    ahead, inside = sheet.mentions[::-1], []
+    for start, end in pairwise(sorted(edges)):
+        while ahead and ahead[-1].start <= start:
+            inside.append(ahead.pop())
+        text = sheet.text[start - sheet.start : end - sheet.start]
+        yield Run(text, bool(inside), [m for m in reversed(inside) if m.end == end])
+        inside = [mention for mention in inside if mention.end > end]
+
+
+@project_view(Role.EDITOR)
+def reading(request: Request, project: Project, pk: int) -> HttpResponse:
+    found = get_object_or_404(audit.of_project(project), pk=pk)
+    context: dict[str, object] = {"reading": found}
+    if request.method == "POST":
+        asked = inputs.read(request.POST, fingerprint=inputs.text(), missed=inputs.text(50_000))
+        faulty = inputs.numbers(request.POST.getlist("faulty"))
+        missed = asked["missed"].splitlines()
+        try:
+            audit.record(request.user, project, pk, asked["fingerprint"], faulty, missed)
+            return redirect("quality-audit", project.slug, found.sample_id)
+        except DelicateError as error:
+            context |= {"error": error, "faulty": faulty, "missed": asked["missed"]}
+    if not found.read_at:
+        sheet = audit.sheet(found)
+        context.setdefault("faulty", [m.pk for m in sheet.mentions if m.state in UNDECIDED])
+        context |= {"sheet": sheet, "runs": _runs(sheet), "annotated": audit.ANNOTATED}
+    return render(request, "quality/reading.html", context)

@@ -1,0 +1,120 @@
+"""The lead's view of the team: members, invitations, assignments and pace."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.utils.dateformat import format as format_date
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from annotations import charts
+from annotations.models import Project, Role, State
+from annotations.services import members, pace, review
+from annotations.views import inputs
+from annotations.views.accounts import full_address
+from annotations.views.base import Request, project_view
+
+PAGE = 50
+# Neither of these can be a username.
+NOBODY, OTHERS = "(nobody)", "(others)"
+
+
+@project_view(Role.LEAD)
+def team(request: Request, project: Project) -> HttpResponse:
+    figures = pace.measure(project)
+    memberships = project.memberships.select_related("user").order_by("user__username")
+    roles = {member.user.get_username(): member.role for member in memberships}
+    names = [*roles, *sorted(figures.people.keys() - {"", *roles})]
+    context = {
+        "pace": figures,
+        "people": [(n, roles.get(n), figures.people.get(n, pace.Person())) for n in names],
+        "unassigned": figures.people.get(""),
+        "roles": Role.choices,
+        "invitations": members.open_invitations().filter(project=project),
+        "charts": _charts(figures),
+    }
+    return render(request, "team/team.html", context)
+
+
+def _charts(figures: pace.Pace) -> list[charts.Chart]:
+    states = [state for state in State if state in figures.states]
+    progress = charts.bars(
+        "Mentions by state",
+        [state.label for state in states],
+        {"Mentions": [figures.states[state] for state in states]},
+    )
+    busiest = figures.busiest(charts.COLOURS, OTHERS)
+    if not busiest:
+        return [progress] if states else []
+    days = [format_date(day, "j M") for day in figures.days]
+    answers = {name: [work.answers for work in row] for name, row in busiest.items()}
+    shares = {name: [work.acceptance for work in row] for name, row in busiest.items()}
+    return [
+        progress,
+        charts.bars("Mentions settled each day", days, answers),
+        charts.line("Answers that took the first suggestion", days, shares, percent=True),
+    ]
+
+
+@project_view(Role.LEAD)
+@require_POST
+@never_cache
+def invite(request: Request, project: Project) -> HttpResponse:
+    asked = inputs.read(request.POST, role=inputs.text(), note=inputs.text(200))
+    invitation, token = members.invite(request.user, project, **asked)
+    link = full_address(request, reverse("join", args=[token]))
+    return render(request, "team/invitation.html", {"invitation": invitation, "secret": link})
+
+
+@project_view(Role.LEAD)
+@require_POST
+def withdraw(request: Request, project: Project, pk: int) -> HttpResponse:
+    members.withdraw(request.user, project, pk)
+    return redirect("team", project.slug)
+
+
+@project_view(Role.LEAD)
+@require_POST
+def member(request: Request, project: Project) -> HttpResponse:
+    asked = inputs.read(request.POST, username=inputs.text(), role=inputs.text())
+    name = asked["username"]
+    if "remove" in request.POST:
+        members.remove(request.user, project, name)
+        messages.success(request, f"{name} has left {project}. Their decisions stay.")
+    else:
+        members.set_role(request.user, project, **asked)
+        messages.success(request, f"The role of {name} is now {asked['role']}.")
+    still_leads = project.memberships.filter(user=request.user, role=Role.LEAD).exists()
+    return redirect("team", project.slug) if still_leads else redirect("home")
+
+
+@project_view(Role.LEAD)
+def assign(request: Request, project: Project) -> HttpResponse:
+    scope = inputs.read(
+        request.GET, title=inputs.text(), first_year=inputs.year(), last_year=inputs.year()
+    )
+    holder = inputs.read(request.GET, holder=inputs.text())["holder"]
+    documents = project.documents.filter(review.Scope(**scope).of_documents())
+    if holder:
+        held = Q(assignee=None) if holder == NOBODY else Q(assignee__username=holder)
+        documents = documents.filter(held)
+    if request.method == "POST":
+        if "all" not in request.POST:
+            documents = documents.filter(pk__in=inputs.numbers(request.POST.getlist("document")))
+        name = inputs.read(request.POST, username=inputs.text())["username"]
+        count = members.assign(request.user, project, documents, name)
+        given = f"{count:,} document{pluralize(count)}"
+        messages.success(request, f"Assigned {given} to {name or 'nobody'}.")
+        return redirect(request.get_full_path())
+    pages = Paginator(documents.select_related("assignee").order_by("path"), PAGE)
+    context = scope | {
+        "holder": holder,
+        "nobody": NOBODY,
+        "page": pages.get_page(request.GET.get("page")),
+        "editors": list(members.editors(project).values_list("username", flat=True)),
+    }
+    return render(request, "team/assign.html", context)

@@ -1,0 +1,25 @@
+// A key presses the control that names it in data-key. A page sends one answer, however fast the keys come.
+"use strict";
+
+(() => {
+  let sent = false;
+  addEventListener("pageshow", () => (sent = false));
+  document.addEventListener("submit", (event) => (sent = !event.defaultPrevented));
+
+  document.addEventListener("keydown", (event) => {
+    if (event.target.matches("input, textarea, select")) {
+      if (event.key === "Escape") event.target.blur();
+      return;
+    }
+    if (sent || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+    const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
+    if (!control) return;
+    event.preventDefault();
+    if (control.matches("input")) {
+      control.focus();
+      control.select();
+    } else {
+      control.click();
+    }
+  });
+})();
