@@ -14,10 +14,11 @@ import orjson
 from linking.errors import DelicateError
 from linking.records import is_qid
 from linking.wikidata.limiter import Limiter, Wait
+from linking.wikidata.statements import Item
 
 BATCH = 50
 """The most items that one request may ask for, and the most hits that it may return."""
-MAX_QUERY = 200
+MAX_QUERY = 180
 """Search refuses more than 300 characters, and our filters take some."""
 STALL_SECONDS = 10.0
 """A server that sends nothing for this long has stalled."""
@@ -28,9 +29,8 @@ LONGEST_PAUSE = 24 * 3600.0
 _NOT_NAMED = " ".join(
     f"-haswbstatement:P31={id}" for id in ("Q13442814", "Q4167410", "Q4167836", "Q101352")
 )
-_FINAL_ERRORS = re.compile(r"badvalue|unknown_.*|param.*|toomanyvalues|no-such-entity")
+_FINAL_ERRORS = re.compile(r"badvalue|unknown_.*|param.*|toomanyvalues|.*too-long|no-such-entity")
 
-Item = dict[str, Any]
 T = TypeVar("T")
 
 
@@ -88,7 +88,7 @@ class Client:
         words = re.findall(r"[^\s\x00-&(-/:-@\[-`{-\x7f]+", _composed(name).lower())
         if not words:
             return []
-        query = f"{' '.join(words)} {_NOT_NAMED}"
+        query = f"{' '.join(words)[:MAX_QUERY]} {_NOT_NAMED}"
         return self._search(query, uselang=language, srlimit=limit, sroffset=offset)
 
     def by_statements(self, statements: Sequence[str]) -> list[str]:

@@ -15,9 +15,10 @@ from linking.kb import KnowledgeBase
 from linking.records import Entity, parse_qid
 from linking.wikidata.answers import SEARCH_SECONDS, Answers
 from linking.wikidata.classes import Classes, parents_of
-from linking.wikidata.client import BATCH, Client, Item
-from linking.wikidata.items import classes_of, parse_item
+from linking.wikidata.client import BATCH, Client
+from linking.wikidata.items import classes_of, is_wiki_page, languages_for, parse_item
 from linking.wikidata.limiter import Wait
+from linking.wikidata.statements import Item, part, standing
 
 PREFIX_HITS, WORD_HITS = 10, 20
 """How many items each kind of search brings for a name in the texts."""
@@ -157,13 +158,24 @@ class Live(Answers):
         shelf = f"waiting {self.language}"
         items = self.cache.get(shelf, ids)
         if absent := [id for id in ids if id not in items]:
-            items |= self.client.items(absent, _PROPS)
+            items |= self.client.items(absent, _PROPS, "|".join(languages_for(self.language)))
+            self.cache.put(shelf, items)
+        # Any label is better than none.
+        nameless = [
+            id
+            for id, item in items.items()
+            if "missing" not in item and not item.get("labels") and "all labels" not in item
+        ]
+        if nameless:
+            for id, item in self.client.items(nameless, "labels").items():
+                items[id] |= {"labels": item.get("labels"), "all labels": True}
             self.cache.put(shelf, items)
         return items
 
     def _store(self, items: dict[str, Item]) -> None:
-        self._classes.load([id for item in items.values() for id in classes_of(item)])
-        parsed = (parse_item(item, self.language, self._classes) for item in items.values())
+        named = [item for item in items.values() if not is_wiki_page(item)]
+        self._classes.load(id for item in named for id in classes_of(item))
+        parsed = (parse_item(item, self.language, self._classes) for item in named)
         entities = [entity for entity in parsed if entity]
         earlier = self.kb.get(entity.id for entity in entities)
         self.kb.add(_joined(earlier.get(entity.id), entity) for entity in entities)
@@ -205,8 +217,5 @@ def _joined(earlier: Entity | None, fetched: Entity) -> Entity:
 def _has(item: Item, statement: str) -> bool:
     """Search also finds deprecated statements, which mark an identifier as wrong."""
     property, _, value = statement.partition("=")
-    return any(
-        claim["rank"] != "deprecated"
-        and claim["mainsnak"].get("datavalue", {}).get("value") == value
-        for claim in (item.get("claims") or {}).get(property, ())
-    )
+    snaks = (claim["mainsnak"] for claim in standing(item, property))
+    return any(part(snak, "datavalue").get("value") == value for snak in snaks)

@@ -1,0 +1,65 @@
+"""Requests and dev accuracy from an empty knowledge base, against a stand-in for Wikidata."""
+
+from annotations.formats.eneide import read_corpus
+from benchmarks.common import DATA, seconds, start_django
+from benchmarks.support.wikidata_server import WikidataServer
+from linking.evaluation.report import gold_links, predicted_links, report
+from linking.kb import KnowledgeBase
+from linking.kb.sources import read_entities
+from linking.linker import Linker
+from linking.progress import silent
+from linking.ranking.examples import undecided
+from linking.ranking.memory import Memory
+from linking.ranking.model import Model
+from linking.records import Document, is_qid
+from linking.wikidata.live import patiently
+
+
+def _read(corpus: str, split: str) -> list[Document]:
+    folder = DATA / "eneide" / corpus
+    return read_corpus(folder / f"paragraphs_{split}.csv", folder / f"annotations_{split}.csv")
+
+
+def _accuracy(kb: KnowledgeBase, dev: list[Document], memory: Memory) -> float:
+    asked = [undecided(document) for document in dev]
+    suggestions = Linker(kb).suggest(asked, memory, Model.base(), explain=False)
+    return 100 * report(gold_links(dev), predicted_links(asked, suggestions), None)["accuracy"]
+
+
+def _measure(corpus: str, server: WikidataServer) -> dict[str, float]:
+    from annotations.services import fetching
+    from annotations.services.knowledge import knowledge_base
+
+    train, dev, kb = _read(corpus, "train"), _read(corpus, "dev"), knowledge_base()
+    surfaces = [document.surface(mention) for document in dev for mention in document.mentions]
+    linked = [link.identifier for link in gold_links(dev) if is_qid(link.identifier)]
+    server.requests.clear()
+    figures = {
+        "seconds unthrottled": seconds(lambda: fetching.fetch_and_wait(surfaces, "it", silent)),
+        "mentions": len(surfaces),
+        "requests per 1,000 mentions": 1000 * len(server.requests) / len(surfaces),
+        "entities fetched": kb.state().entities,
+        "right item fetched %": 100 * sum(qid in kb.get([qid]) for qid in linked) / len(linked),
+        "accuracy, no decisions %": _accuracy(kb, dev, Memory()),
+    }
+    with fetching.connect("it") as live:
+        registered = [link.identifier for link in gold_links(train) if is_qid(link.identifier)]
+        patiently(lambda: live.fetch(registered))
+    return figures | {"accuracy, train's decisions %": _accuracy(kb, dev, Memory(train))}
+
+
+def run(scale: int) -> dict[str, float | str]:
+    """The shipped re-ranker links, without vectors. The corpora have one size: no `scale`."""
+    start_django()
+    from django.conf import settings
+
+    from annotations.services import wikidata
+
+    figures: dict[str, float | str] = {}
+    with WikidataServer(read_entities(DATA / "kb" / "entities.jsonl.gz", print)) as server:
+        settings.DELICATE_WIKIDATA_API, settings.DELICATE_WIKIDATA_RATE = server.api, 10**6
+        wikidata.set_contact("operator@example.org")
+        for corpus in ("DZ", "AMD"):
+            settings.DELICATE_KB = settings.DELICATE_HOME / f"empty-{corpus}"
+            figures |= {f"{corpus} {name}": n for name, n in _measure(corpus, server).items()}
+    return figures

@@ -1,0 +1,117 @@
+"""Identifiers become QIDs, and merges and deletions reach the register."""
+
+import io
+
+import pytest
+from django.core.management import CommandError, call_command
+
+from annotations.models import Entity
+from annotations.services import entities, register, wikidata
+from annotations.services.knowledge import knowledge_base
+from benchmarks.support.wikidata_server import statement
+
+
+@pytest.fixture
+def entry(project):
+    def make(label, qid="", **identifiers):
+        made = Entity.objects.create(project=project, label=label, qid=qid)
+        for scheme, value in identifiers.items():
+            made.identifiers.create(project=project, scheme=scheme, value=value)
+        return made
+
+    return make
+
+
+@pytest.fixture
+def resolve(project, work):
+    def run():
+        wikidata.request_identifiers(project)
+        work()
+        assert not project.jobs.filter(status="failed").exists()
+        return {e.label: entities.surviving(e).qid for e in project.entities.all()}
+
+    return run
+
+
+def command(*arguments):
+    out = io.StringIO()
+    call_command("wikidata", *arguments, stdout=out)
+    return out.getvalue()
+
+
+def test_authority_identifiers_resolve_in_one_search(live, entry, resolve):
+    live.statements["Q1067"] += [statement("P214", "97105654")]
+    live.statements["Q172599"] += [statement("P227", "11872760X")]
+    live.statements["Q90"] += [statement("P1566", "2988507")]
+    entry("Dante", viaf="97105654")
+    entry("Leopardi", gnd="11872760x")
+    entry("Paris", geonames="2988507")
+    entry("Servant", gnd="1", local="p1")
+    entry("Odd", viaf="1|P31=Q5")
+    assert resolve() == {
+        "Dante": "Q1067",
+        "Leopardi": "Q172599",
+        "Paris": "Q90",
+        "Servant": "",
+        "Odd": "",
+    }
+    assert len(live.asked("query")) == 1
+    assert knowledge_base().state().entities == 3
+
+
+def test_a_doubtful_identifier_is_left_to_people(live, entry, resolve):
+    live.statements["Q90"] += [statement("P214", "1"), statement("P214", "2", "deprecated")]
+    live.statements["Q220"] += [statement("P214", "1"), statement("P214", "3")]
+    live.statements["Q1067"] += [statement("P227", "4")]
+    entry("On two items", viaf="1")
+    entry("Deprecated", viaf="2")
+    entry("At odds", viaf="3", gnd="4")
+    assert set(resolve().values()) == {""}
+
+
+def test_an_entry_joins_the_one_that_has_its_qid(live, project, entry, resolve):
+    live.statements["Q90"] += [statement("P1566", "2988507")]
+    entry("Parigi", "Q90")
+    entry("Paris", geonames="2988507")
+    assert resolve() == {"Parigi": "Q90", "Paris": "Q90"}
+    assert project.entities.filter(merged_into=None).count() == 1
+
+
+def test_a_qid_that_an_editor_took_away_does_not_return(live, project, editor, entry, resolve):
+    live.statements["Q90"] += [statement("P1566", "2988507")]
+    paris = entry("Paris", geonames="2988507")
+    assert resolve() == {"Paris": "Q90"}
+    register.edit(editor, project, paris, {"qid": ""})
+    assert resolve() == {"Paris": ""}
+
+
+def test_unknown_qids_are_fetched_and_one_bad_id_spares_the_rest(live, project, entry, resolve):
+    for qid in ("Q90", "Q220", "Q999999999999", "Q1067"):
+        entry(qid, qid)
+    resolve()
+    assert knowledge_base().state().entities == 3
+    assert project.entities.get(qid="Q220").description == "capitale d'Italia"
+    assert project.entities.get(qid_deleted=True).qid == "Q999999999999"
+
+
+def test_a_restored_item_loses_its_flag(live, project, entry):
+    entry("Roma", "Q220")
+    rome = live.entities.pop("Q220")
+    assert "Deleted: 1" in command("refresh", project.slug)
+    assert project.entities.get().qid_deleted
+    live.entities["Q220"] = rome
+    assert "Deleted: 0" in command("refresh", project.slug)
+    assert not project.entities.get().qid_deleted and knowledge_base().get(["Q220"])
+
+
+def test_the_command_switches_and_resolves(server, project, entry):
+    server.statements["Q90"] += [statement("P1566", "2988507")]
+    entry("Paris", geonames="2988507")
+    assert "are off" in command()
+    with pytest.raises(CommandError, match="are off"):
+        command("resolve", project.slug)
+    with pytest.raises(CommandError, match="cannot be the contact"):
+        command("on", "me")
+    assert "are on" in command("on", "https://example.org/edition")
+    assert "given a QID: 1" in command("resolve", project.slug)
+    assert "are off" in command("off")
