@@ -30,19 +30,21 @@ def build(
     *,
     sources: Iterable[str] = (),
     language: str = "it",
+    replace: bool = False,
     progress: Progress = silent,
 ) -> None:
-    """Extend the base in `path`. Of two entities with one id, the later is kept."""
+    """Extend or replace the base in `path`. Of two entities with one id, the later is kept."""
     folder = Path(path)
     with _new_build(folder) as files:
-        old = KnowledgeBase(folder)
+        old = KnowledgeBase(files if replace else folder)
+        names = list(dict.fromkeys([*old.state().sources, *sources]))
         with closing(sqlite3.connect(files / TABLE)) as table:
             count = _store(table, files, chain(old.base_entities(), entities))
             indexes: list[NameIndex] = []
             for first in range(0, count, INDEX_ENTITIES):
-                names = files / f"names-{len(indexes)}"
-                index_names(_relate(table, first, count, progress), indexes).save(names)
-                indexes.append(NameIndex.load(names))
+                arrays = files / f"names-{len(indexes)}"
+                index_names(_relate(table, first, count, progress), indexes).save(arrays)
+                indexes.append(NameIndex.load(arrays))
             table.commit()
         manifest = {
             "format": FORMAT,
@@ -50,7 +52,7 @@ def build(
             "entities": count,
             "indexes": len(indexes),
             "built_at": datetime.now(UTC).isoformat(timespec="seconds"),
-            "sources": list(dict.fromkeys([*old.state().sources, *sources])),
+            "sources": names,
             "language": language,
         }
         (files / MANIFEST).write_bytes(orjson.dumps(manifest, option=orjson.OPT_INDENT_2))

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,10 +29,11 @@ FILE = "overlay.sqlite3"
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
 PRAGMA user_version = {FORMAT};
-CREATE TABLE IF NOT EXISTS items (
+CREATE TABLE items (
     cursor INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE NOT NULL, target TEXT, data BLOB);
+CREATE TABLE snapshots (cursor INTEGER PRIMARY KEY);
 {RELATIONS};
-CREATE INDEX IF NOT EXISTS relations_by_id ON relations (id);
+CREATE INDEX relations_by_id ON relations (id);
 """
 
 
@@ -49,12 +50,19 @@ def append(folder: Path, changes: Iterable[Change]) -> None:
     changes = list(changes)
     if not changes:
         return
+    with writing(folder) as connection:
+        for change in changes:
+            _write(connection, change)
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[sqlite3.Connection]:
+    """One transaction, which waits its turn behind other processes."""
     try:
         _create(folder / FILE)
         with closing(sqlite3.connect(folder / FILE, timeout=60)) as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
-            for change in changes:
-                _write(connection, change)
+            yield connection
     except (OSError, sqlite3.Error) as error:
         raise DelicateError(
             f"The knowledge base in {folder} cannot be written: {error}."
@@ -68,6 +76,7 @@ def _create(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
+            path.with_suffix(".new").unlink(missing_ok=True)
             with closing(sqlite3.connect(path.with_suffix(".new"))) as connection:
                 connection.executescript(_SCHEMA)
             path.with_suffix(".new").replace(path)
@@ -87,6 +96,7 @@ def _write(connection: sqlite3.Connection, change: Change) -> None:
 
 class Overlay:
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         path = folder / FILE
         # SQLite cannot read in WAL mode without a log beside the file, or the right to make one.
         frozen = not os.access(folder, os.W_OK) and not Path(f"{path}-wal").exists()
@@ -95,6 +105,10 @@ class Overlay:
 
     def cursor(self) -> int:
         return self.table.rows("SELECT max(cursor) FROM items")[0][0] or 0
+
+    def snapshot(self) -> int:
+        """The cursor up to which the names have an index on disk."""
+        return self.table.rows("SELECT max(cursor) FROM snapshots")[0][0] or 0
 
     def get(self, ids: Iterable[str]) -> dict[str, Change]:
         rows = self.table.rows(f"SELECT id, data, target FROM items WHERE id {AMONG}", listed(ids))

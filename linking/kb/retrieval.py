@@ -13,8 +13,9 @@ from linking.kb.index import NAME_WORDS, TYPE_BITS, Array, NameIndex, spans
 from linking.kb.query import Query
 from linking.kb.spelling import likeness, skeleton, stem, trigrams
 
-NAMES_PER_WORD = 3000
-NAMES_PER_PREFIX = 6000
+NAMES_PER_WORD = 8
+NAMES_PER_PREFIX = 18
+"""How many names are read for a word or a prefix, for each place on the shortlist."""
 WORDS_PER_TRIGRAM = 12000
 WORDS_COMPARED = 100
 WORDS_KEPT = 40
@@ -69,6 +70,8 @@ class Term(NamedTuple):
     high: int
     prefix: float
     """What a word from `low` up to `high` is worth: these begin with the query's word."""
+    known: bool
+    """Whether the word at `low` is the query's word itself."""
     similar: Array
     likeness: Array
 
@@ -111,32 +114,32 @@ def expand(index: NameIndex, word: str, cut: bool) -> Term:
         kept = _best(alike, WORDS_KEPT)
         kept = kept[alike[kept] > 0.2]
         similar, alike = near[kept], alike[kept]
-    if low < high and index.words[low] == word.encode():
+    known = low < high and index.words[low] == word.encode()
+    if known:
         other = similar != low
         similar, alike = np.append(similar[other], low), np.append(alike[other], 1.0)
     order = np.argsort(similar)
     prefix = 0.92 if cut else 0.5 if len(word) > 3 else 0.0
-    return Term(low, high, prefix, similar[order], alike[order])
+    return Term(low, high, prefix, known, similar[order], alike[order])
 
 
-def _postings(index: NameIndex, term: Term) -> tuple[Array, Array, Array]:
-    """The names that hold the term, each once, with the likeness and weight of their best word."""
-    positions, lengths = spans(index.word_start, term.similar, NAMES_PER_WORD)
+def _postings(index: NameIndex, term: Term, size: int) -> tuple[Array, Array, Array]:
+    """The best-known names that hold the term, with the likeness and weight of the word."""
+    positions, lengths = spans(index.word_start, term.similar, NAMES_PER_WORD * size)
     names, alike = index.word_names[positions], np.repeat(term.likeness, lengths)
-    words = np.repeat(term.similar, lengths)
-    if term.prefix:
-        starts = index.word_start[term.low : term.high + 1]
-        begun = index.word_names[starts[0] : starts[-1]]
-        share = min(NAMES_PER_PREFIX / max(len(begun), 1), 1)
-        kept = (begun < int(share * len(index.name_entity))).nonzero()[0]
-        names = np.concatenate([names, begun[kept]])
-        alike = np.concatenate([alike, np.full(len(kept), term.prefix)])
-        words = np.concatenate(
-            [words, term.low - 1 + starts.searchsorted(starts[0] + kept, "right")]
-        )
-    order = np.argsort(names - alike / 2)
-    order = order[_runs(names[order])]
-    return names[order], alike[order], index.word_idf[words[order]]
+    weights = np.repeat(index.word_idf[term.similar], lengths)
+    if not term.prefix:
+        return names, alike, weights
+    starts = index.word_start[term.low : term.high + 1]
+    begun = index.word_names[starts[0] : starts[-1]]
+    share = min(NAMES_PER_PREFIX * size / max(len(begun), 1), 1)
+    kept = (begun < int(share * len(index.name_entity))).nonzero()[0]
+    words = term.low - 1 + starts.searchsorted((starts[0] + kept).astype(starts.dtype), "right")
+    return (
+        np.concatenate([names, begun[kept]]),
+        np.concatenate([alike, np.full(len(kept), term.prefix)]),
+        np.concatenate([weights, index.word_idf[words]]),
+    )
 
 
 def _type_agreement(index: NameIndex, entities: Array, type: str) -> tuple[Array, Array]:
@@ -154,13 +157,21 @@ def _prior(index: NameIndex, names: Array, type: str) -> Array:
 
 
 def _shortlist(index: NameIndex, terms: list[Term], weights: Array, type: str, size: int) -> Array:
-    postings = [_postings(index, term) for term in terms]
-    names, inverse = np.unique(np.concatenate([p[0] for p in postings]), return_inverse=True)
-    alike = np.concatenate([p[1] for p in postings])
-    found = np.bincount(inverse, alike * np.repeat(weights, [len(p[0]) for p in postings]))
-    covered = np.bincount(inverse, alike * np.concatenate([p[2] for p in postings]))
-    covered = np.minimum(covered / index.name_weight[names], 1)
-    rough = WEIGHTS["words"] * found + WEIGHTS["covered"] * covered + _prior(index, names, type)
+    postings = [_postings(index, term, size) for term in terms]
+    names, columns = np.unique(np.concatenate([p[0] for p in postings]), return_inverse=True)
+    found, covered = np.zeros((2, len(terms), len(names)))
+    for row, (term, (_, alike, word_idf)) in enumerate(zip(terms, postings, strict=True)):
+        own, columns = columns[: len(alike)], columns[len(alike) :]
+        np.maximum.at(found[row], own, alike)
+        np.maximum.at(covered[row], own, alike * word_idf)
+        if term.known and len(terms) > 1:
+            # A common word's list was cut, but it still counts in the names that others found.
+            holders = index.word_names[index.word_start[term.low] : index.word_start[term.low + 1]]
+            if len(holders) > NAMES_PER_WORD * size:
+                holds = holders[np.minimum(holders.searchsorted(names), len(holders) - 1)] == names
+                found[row, holds], covered[row, holds] = 1, index.word_idf[term.low]
+    rough = WEIGHTS["words"] * (weights @ found) + _prior(index, names, type)
+    rough += WEIGHTS["covered"] * np.minimum(covered.sum(axis=0) / index.name_weight[names], 1)
     return names[_best(rough, size)]
 
 

@@ -5,13 +5,13 @@ import sqlite3
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
 from pathlib import Path
 
 from linking.errors import DelicateError
 from linking.kb import overlay
 from linking.kb.base import MANIFEST, Base, read_manifest
-from linking.kb.matching import Layer, Match, Matcher, index_in_memory
+from linking.kb.layers import Layers, keep_snapshot
+from linking.kb.matching import Match, Matcher
 from linking.kb.overlay import Change, Overlay
 from linking.kb.query import parse_query
 from linking.kb.tables import AUTHOR, OFFICE
@@ -19,7 +19,6 @@ from linking.records import Entity, parse_qid
 
 SEARCH_POOL = 1000
 """Every page of a search is cut from the same names, so that pages neither skip nor repeat."""
-MERGE_RATIO = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +48,9 @@ class KnowledgeBase:
         self._published: object = None
         self._base: Base | None = None
         self._overlay: Overlay | None = None
+        self._overlay_inode: int | None = None
         self._state = State()
-        self._recent: list[tuple[int, Layer]] = []
-        self._indexed: tuple[Base | None, int] = (None, 0)
-        self._matcher = Matcher([])
+        self._layers = Layers(None, None)
 
     def get(self, ids: Iterable[str]) -> dict[str, Entity]:
         """Entities by the id asked for. A merged id gives its target; a deleted one, nothing."""
@@ -98,6 +96,9 @@ class KnowledgeBase:
     def add(self, entities: Iterable[Entity]) -> None:
         """Add entities, or replace those with the same ids."""
         overlay.append(self.path, (Change(entity.id, entity) for entity in entities))
+        base, recent = self._open()
+        if recent:
+            keep_snapshot(base, recent)
 
     def add_redirects(self, targets: Mapping[str, str]) -> None:
         merges = (Change(id, target=target) for id, target in targets.items() if id != target)
@@ -177,58 +178,42 @@ class KnowledgeBase:
         if self._process != os.getpid():
             self._reset()
         with self._opening:
-            while (published := self._publication()) != self._published:
+            while (published := _identity(self.path / MANIFEST)) != self._published:
                 try:
                     manifest = read_manifest(self.path)
                     self._base = Base(self.path, manifest) if manifest else None
                     self._published = published
                 except (OSError, ValueError, EOFError, sqlite3.Error) as error:
-                    if published == self._publication():  # Else a newer build has just removed it.
+                    if published == _identity(
+                        self.path / MANIFEST
+                    ):  # Else a newer build has just removed it.
                         raise DelicateError(
                             f"The knowledge base in {self.path} is damaged ({error}). "
                             f"Delete {MANIFEST} there and run build_kb again."
                         ) from error
-            if not self._overlay and (self.path / overlay.FILE).exists():
-                self._overlay = Overlay(self.path)
+            inode = (_identity(self.path / overlay.FILE) or (None,))[0]
+            if inode != self._overlay_inode:
+                self._overlay = None if inode is None else Overlay(self.path)
+                self._overlay_inode, self._state = inode, State()
             return self._base, self._overlay
-
-    def _publication(self) -> object:
-        try:
-            status = (self.path / MANIFEST).stat()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        return status.st_ino, status.st_mtime_ns
 
     def _names(self) -> Matcher:
         base, recent = self._open()
         with self._indexing:
-            cursor = recent.cursor() if recent else 0
-            if (base, cursor) != self._indexed:
-                if base is not self._indexed[0]:
-                    self._recent, self._indexed = [], (base, 0)
-                indexes = base.indexes if base else []
-                changed: set[str] = set()
-                if recent:
-                    self._index_recent(recent, [Layer(index) for index in indexes], cursor)
-                    changed = {id for id, _ in recent.changed(0, cursor)} if base else set()
-                layers = [Layer(index, changed) for index in indexes]
-                self._matcher = Matcher(layers + [layer for _, layer in self._recent])
-                self._indexed = (base, cursor)
-            return self._matcher
+            if (self._layers.base, self._layers.overlay) != (base, recent):
+                self._layers = Layers(base, recent)
+            return self._layers.matcher()
 
-    def _index_recent(self, recent: Overlay, below: list[Layer], cursor: int) -> None:
-        """Index the newest changes apart, and merge them only with layers of about their size."""
-        after = self._indexed[1]
-        while self._recent and after - self._recent[-1][0] < MERGE_RATIO * (cursor - after):
-            after = self._recent.pop()[0]
-        changed = frozenset(id for id, _ in recent.changed(after, cursor))
-        self._recent = [
-            (start, Layer(layer.names, changed.union(layer.hidden)))
-            for start, layer in self._recent
-        ]
-        rows = takewhile(lambda row: row[0] <= cursor, recent.entities(after))
-        others = [layer.names for layer in below + [layer for _, layer in self._recent]]
-        self._recent.append((after, Layer(index_in_memory((row[1] for row in rows), others))))
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """The inode, which tells that a file was replaced, and the time of its last change."""
+    try:
+        status = path.stat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        raise DelicateError(f"{path} cannot be read: {error.strerror}.") from error
+    return status.st_ino, status.st_mtime_ns
 
 
 def _follow(id: str, changes: Mapping[str, Change]) -> str:

@@ -16,7 +16,7 @@ OFFICE, AUTHOR = range(2)
 AMONG = "IN (SELECT value FROM json_each(?))"
 """A test against a list of any length, given through `listed`."""
 
-RELATIONS = """CREATE TABLE IF NOT EXISTS relations (
+RELATIONS = """CREATE TABLE relations (
     kind INTEGER, target TEXT, id TEXT, PRIMARY KEY (kind, target, id)) WITHOUT ROWID"""
 
 

@@ -43,7 +43,7 @@ def parents_of(item: Item) -> list[str]:
 
 
 class Classes:
-    """Walks up from each class until it meets a root or a landmark, asking about each class once."""
+    """Walks up from a class until it meets a root or a landmark, asking about each class once."""
 
     def __init__(self, lookup: Lookup) -> None:
         self._lookup = lookup
