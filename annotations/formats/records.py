@@ -127,6 +127,10 @@ class Reading:
     def links(self) -> dict[Span, tuple[Identifier, ...]]:
         """Each name's pointers, followed by the identifiers of the entries that they point at."""
         declared = {e.identifiers[0]: e.identifiers for e in self.entries if e.identifiers}
+        for entry in self.entries:
+            for identifier in entry.identifiers:
+                if identifier.scheme == "wikidata":
+                    declared.setdefault(identifier, entry.identifiers)
         return {
             (name.start, name.end): tuple(
                 dict.fromkeys(i for p in name.pointers for i in declared.get(p, (p,)))

@@ -1,0 +1,134 @@
+"""Reading, writing and converting documents, whatever their format.
+
+`path` is a file's path from the root of its edition: pointers into other files start from it.
+"""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import PurePosixPath
+from typing import Protocol
+
+from annotations.formats.converting import Conversion
+from annotations.formats.edition import Edition, Refusal
+from annotations.formats.page import Page
+from annotations.formats.parsing import MAX_BYTES, Source, decode
+from annotations.formats.placing import Placer, checked_span
+from annotations.formats.records import Block, Edits, Format, FormatError, Reading, Span, Written
+from annotations.formats.tei import TeiEdition
+from annotations.formats.writing import splice
+
+__all__ = ["MAX_BYTES", "SUFFIXES", "read", "span_check", "to_rdfa", "to_tei", "write"]
+
+SUFFIXES: dict[str, Format] = {
+    ".xml": "tei",
+    ".tei": "tei",
+    ".html": "html",
+    ".htm": "html",
+    ".xhtml": "html",
+    ".txt": "text",
+}
+_ROOT = re.compile(r"<(?:\w+:)?(TEI|teiCorpus|html)[\s>.]", re.IGNORECASE)
+_PARAGRAPH = re.compile(r"\S(?:[^\r\n]*\S)?")
+
+
+class SpanCheck(Protocol):
+    def __call__(self, start: int, end: int, ignoring: Collection[Span] = ()) -> str | None:
+        """Why a span cannot be tagged, or None. `ignoring` are tags that are going away."""
+
+
+def read(data: bytes, path: str, format: Format | None = None) -> Reading:
+    parsed = _parse(data, path, format)
+    return parsed if isinstance(parsed, Reading) else parsed.reading
+
+
+def write(data: bytes, path: str, edits: Edits, format: Format | None = None) -> Written:
+    """The same file with the edits spliced in."""
+    if not edits.changes and not edits.entry_qids:
+        return Written(data)
+    parsed = _parse(data, path, format)
+    if isinstance(parsed, Reading):
+        return Written(data, tuple((c, "Plain text cannot hold links.") for c in edits.changes))
+    return _write(data, parsed, edits)
+
+
+def to_tei(data: bytes, path: str, edits: Edits, format: Format | None = None) -> Written:
+    parsed = _parse(data, path, format)
+    if isinstance(parsed, TeiEdition):
+        return _write(data, parsed, edits)
+    return _convert(parsed, path, edits, "tei")
+
+
+def to_rdfa(data: bytes, path: str, edits: Edits, format: Format | None = None) -> Written:
+    parsed = _parse(data, path, format)
+    if isinstance(parsed, Page) and parsed.is_rdfa:
+        return _write(data, parsed, edits)
+    return _convert(parsed, path, edits, "html")
+
+
+@lru_cache(maxsize=2)
+def span_check(data: bytes, path: str, format: Format | None = None) -> SpanCheck:
+    """Tells which spans of one document can be written. The file is parsed once."""
+    parsed = _parse(data, path, format)
+    placer = None if isinstance(parsed, Reading) else Placer(parsed)
+    text = (parsed if isinstance(parsed, Reading) else parsed.reading).text
+
+    def check(start: int, end: int, ignoring: Collection[Span] = ()) -> str | None:
+        try:
+            span = checked_span(text, start, end)
+            if placer and span not in placer.edition.tags:
+                placer.place(*span, ignoring)
+        except Refusal as refusal:
+            return str(refusal)
+        return None
+
+    return check
+
+
+def _parse(data: bytes, path: str, format: Format | None) -> Edition | Reading:
+    """Plain text has nothing to it but its reading."""
+    if not format:
+        # Markup is ASCII in every usual encoding once the zeros of UTF-16 are gone.
+        opening = (
+            data[:65536]
+            .replace(b"\0", b"")
+            .lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+            .decode("latin-1")
+        )
+        root = _ROOT.search(opening) if opening.startswith("<") else None
+        format = SUFFIXES.get(PurePosixPath(path).suffix.lower(), "text")
+        if root and format != "html":
+            format = "html" if root[1].lower() == "html" else "tei"
+    source = decode(data, path, markup=format != "text")
+    if "\0" in source.text:
+        raise source.error("this is not a text file.", source.text.index("\0"))
+    if format != "text":
+        return TeiEdition(source) if format == "tei" else Page(source)
+    text = source.text.removeprefix("\ufeff")
+    return Reading("text", text, tuple(Block(*line.span()) for line in _PARAGRAPH.finditer(text)))
+
+
+def _write(data: bytes, edition: Edition, edits: Edits, across_blocks: bool = False) -> Written:
+    source = edition.source
+    text, refused = splice(edition, edits, across_blocks)
+    if text == source.text:
+        return Written(data, tuple(refused))
+    if source.text.encode(source.encoding, "replace") != data:
+        cause = f"writing {source.encoding} would change bytes beside the links. Save it as UTF-8."
+        raise FormatError(source.path, cause)
+    return Written(text.encode(source.encoding, "xmlcharrefreplace"), tuple(refused))
+
+
+def _convert(parsed: Edition | Reading, path: str, edits: Edits, target: Format) -> Written:
+    conversion = Conversion(
+        parsed if isinstance(parsed, Reading) else parsed.reading, path, edits, target
+    )
+    source = Source(path, conversion.bare_document(), "utf-8")
+    bare = TeiEdition(source) if target == "tei" else Page(source)
+    entries = list(conversion.entries.values())
+    written = _write(
+        source.text.encode(), bare, Edits(conversion.changes, entries=entries), across_blocks=True
+    )
+    refused = [(conversion.origins.get(change, change), why) for change, why in written.refused]
+    return replace(written, refused=(*conversion.refused, *refused))

@@ -1,0 +1,324 @@
+"""Bytes to characters to a tree. Nothing outside the file is ever read."""
+
+import codecs
+import html
+import re
+from dataclasses import dataclass, field
+from html.entities import html5
+from html.parser import HTMLParser
+from itertools import accumulate
+from xml.parsers import expat
+
+from annotations.formats.markup import Element, Text
+from annotations.formats.records import FormatError
+
+MAX_BYTES = 100 * 2**20
+MAX_DEPTH = 200
+MAX_ELEMENTS = 3_000_000
+MAX_ENTITIES = 5_000
+MAX_EXPANSION = 2_000_000
+"""Characters that entities may add beyond twice the file's own length."""
+
+_MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+    (b"<\0", "utf-16-le"),
+    (b"\0<", "utf-16-be"),
+)
+_DECLARED = re.compile(
+    rb"""(?:\A\s*<\?xml[^>]*?encoding|<meta\b[^<>]*?charset)\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE
+)
+_TAG = re.compile(r"""<(?:[^>"']+|"[^"]*"|'[^']*')*+>""")
+_HTML_REFERENCE = re.compile(r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[a-zA-Z][a-zA-Z0-9]{1,31});?")
+_NO_ATTRIBUTES: dict[str, str] = {}
+
+
+@dataclass(slots=True)
+class Source:
+    """A file's characters. A byte order mark stays, as the first of them."""
+
+    path: str
+    text: str
+    encoding: str
+    warnings: list[str] = field(default_factory=list)
+
+    def error(self, cause: str, at: int) -> FormatError:
+        return FormatError(self.path, cause, self.text.count("\n", 0, at) + 1)
+
+    def warn(self, warning: str) -> None:
+        if len(self.warnings) < 20 and warning not in self.warnings:
+            self.warnings.append(warning)
+
+
+def decode(data: bytes, path: str, markup: bool) -> Source:
+    """Read in the encoding that the file declares, or else as UTF-8."""
+    if len(data) > MAX_BYTES:
+        raise FormatError(path, f"the file is larger than {MAX_BYTES >> 20} MB. Split it.")
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
+    if not encoding:
+        declared = _DECLARED.search(data[:4096]) if markup else None
+        encoding = declared[1].decode() if declared else "utf-8"
+    try:
+        return Source(path, data.decode(encoding), encoding)
+    except LookupError:
+        raise FormatError(path, f"the encoding “{encoding}” is unknown.", 1) from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        cause = f"the bytes are not {encoding.upper()}. Save the file as UTF-8."
+        raise FormatError(path, cause, line) from None
+
+
+class _Builder:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.document = self.open = Element(None, "", _NO_ATTRIBUTES, 0, 0)
+        self.depth = self.count = 0
+
+    def push(self, name: str, attrs: dict[str, str], start: int, inner: int) -> Element:
+        self.depth += 1
+        self.count += 1
+        if self.depth > MAX_DEPTH:
+            raise self.source.error(f"elements are nested more than {MAX_DEPTH} deep.", start)
+        if self.count > MAX_ELEMENTS:
+            raise self.source.error(f"there are over {MAX_ELEMENTS:,} elements. Split it.", start)
+        self.open = Element(self.open, name, attrs or _NO_ATTRIBUTES, start, inner)
+        return self.open
+
+    def pop(self, close: int, end: int) -> None:
+        self.open.close, self.open.end = close, end
+        self.open = self.open.parent or self.document
+        self.depth -= 1
+
+
+def parse_xml(source: Source) -> Element:
+    """The root element of a well-formed file."""
+    return _XmlBuilder(source).build()
+
+
+class _XmlBuilder(_Builder):
+    """Expat reports every event inside an entity at the place of the reference."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
+        self.bytes = source.text.encode(errors="surrogatepass")
+        self.byte = self.char = self.entities = 0
+        self.allowance = MAX_EXPANSION + 2 * len(self.bytes)
+        self.literal: Text | None = None
+        self.cdata = False
+        self.namespace: str | None = None
+        self.names: dict[str, tuple[str, str, str]] = {}
+        self.parser = parser = expat.ParserCreate("utf-8", " ")
+        parser.namespace_prefixes = parser.specified_attributes = True
+        parser.SetParamEntityParsing(expat.XML_PARAM_ENTITY_PARSING_ALWAYS)
+        parser.StartElementHandler = self.start_element
+        parser.EndElementHandler = self.end_element
+        parser.CharacterDataHandler = self.characters
+        parser.CommentHandler = parser.ProcessingInstructionHandler = self.interrupt
+        parser.StartCdataSectionHandler = parser.EndCdataSectionHandler = self.toggle_cdata
+        parser.EntityDeclHandler = self.declare
+        parser.SkippedEntityHandler = self.undeclared
+        parser.ExternalEntityRefHandler = self.external
+
+    def build(self) -> Element:
+        try:
+            self.parser.Parse(self.bytes, True)
+        except expat.ExpatError as error:
+            cause = expat.ErrorString(error.code)
+            if cause == expat.errors.XML_ERROR_TAG_MISMATCH or (
+                self.depth and "no element" in cause
+            ):
+                line = self.source.error("", self.open.start).line
+                cause = f"<{self.open.name}> of line {line} is not closed"
+            raise FormatError(
+                self.source.path, f"not well-formed XML: {cause}.", error.lineno
+            ) from None
+        finally:
+            del self.parser, self.bytes
+        return self.document.elements()[0]
+
+    def interrupt(self, *_: object) -> int:
+        """End the literal text in hand, and return the offset of the current event."""
+        byte = self.parser.CurrentByteIndex
+        if byte > self.byte:
+            self.char += len(self.bytes[self.byte : byte].decode())
+            self.byte = byte
+        if self.literal:
+            self.literal.end, self.literal = self.char, None
+        return self.char
+
+    def toggle_cdata(self) -> None:
+        if self.source.text[self.interrupt()] != "&":
+            self.cdata = not self.cdata
+
+    def split(self, name: str) -> tuple[str, str, str]:
+        """Namespace, local name and prefix."""
+        if name not in self.names:
+            parts = [*name.split(" "), ""] if " " in name else ["", name, ""]
+            self.names[name] = (parts[0], parts[1], parts[2] and f"{parts[2]}:")
+        return self.names[name]
+
+    def start_element(self, name: str, attrs: dict[str, str]) -> None:
+        start, text = self.interrupt(), self.source.text
+        tag = _TAG.match(text, start)
+        inner = tag.end() if tag else text.index(";", start) + 1
+        if attrs:
+            attrs = {(n := self.split(key))[2] + n[1]: value for key, value in attrs.items()}
+        if self.entities:
+            self.spend(sum(map(len, attrs.values())) + (0 if tag else 10), start)
+        namespace, local, prefix = self.split(name)
+        if self.namespace is None:
+            self.namespace = namespace
+        element = self.push(local, attrs, start, inner)
+        element.prefix, element.virtual = prefix, not tag
+        element.foreign = namespace != self.namespace
+
+    def end_element(self, _: str) -> None:
+        close, element, text = self.interrupt(), self.open, self.source.text
+        if element.virtual or text[element.inner - 2] == "/":
+            self.pop(element.inner, element.inner)
+        else:
+            self.pop(close, text.index(">", close) + 1)
+
+    def characters(self, value: str) -> None:
+        if self.cdata or self.bytes[self.parser.CurrentByteIndex] != ord("&"):
+            if not self.literal:
+                start = self.interrupt()
+                self.literal = Text(self.open, start, start, cdata=self.cdata)
+        else:
+            start = self.interrupt()
+            self.spend(len(value) + 4, start)
+            Text(self.open, start, self.source.text.index(";", start) + 1, value)
+
+    def spend(self, characters: int, at: int) -> None:
+        self.allowance -= characters
+        if self.allowance < 0:
+            raise self.source.error("its entities expand to far more text than it holds.", at)
+
+    def declare(self, *_: object) -> None:
+        self.entities += 1
+        if self.entities > MAX_ENTITIES:
+            cause = f"it declares more than {MAX_ENTITIES:,} entities."
+            raise FormatError(self.source.path, cause, self.parser.CurrentLineNumber)
+
+    def undeclared(self, name: str, parameter: bool) -> None:
+        """An entity of an external DTD. Most are the ISO names that HTML also knows."""
+        if parameter:
+            return
+        if f"{name};" not in html5:
+            self.source.warn(f"The entity &{name}; is declared outside the file and was not read.")
+        self.characters(html5.get(f"{name};", "\ufffd"))
+
+    def external(self, context: str | None, _: object, system: str | None, __: object) -> int:
+        if context is None:
+            # Reading an external DTD as empty keeps the declarations after it in force.
+            self.parser.ExternalEntityParserCreate(None).Parse(b"", True)
+        else:
+            self.interrupt()
+            self.source.warn(f"The external entity “{system}” was not read.")
+        return 1
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+HTML_VOID = words("area base br col embed hr img input link meta param source track wbr")
+HTML_BLOCKS = words(
+    "address article aside blockquote body caption center dd details dialog div dl dt fieldset"
+    " figcaption figure footer form h1 h2 h3 h4 h5 h6 head header hgroup hr html legend li main"
+    " menu nav ol p pre section summary table tbody td tfoot th thead tr ul"
+)
+# The open elements that a start tag ends, and those past which it does not look for them.
+_IMPLIED_ENDS = {
+    "li": (words("li"), words("ul ol menu")),
+    "dd": (words("dd dt"), words("dl")),
+    "dt": (words("dd dt"), words("dl")),
+    "td": (words("td th"), words("table")),
+    "th": (words("td th"), words("table")),
+    "tr": (words("tr"), words("table")),
+    "option": (words("option"), words("select")),
+    "body": (words("head"), words("")),
+    "a": (words("a"), HTML_BLOCKS),
+}
+
+
+def parse_html(source: Source) -> Element:
+    """A nameless element that holds the page or fragment, however sloppy its tags."""
+    parser = _HtmlBuilder(source)
+    try:
+        parser.feed(source.text)
+        parser.close()
+    except (AssertionError, ValueError) as error:
+        raise FormatError(source.path, f"unreadable HTML: {error}.", parser.getpos()[0]) from None
+    end = len(source.text)
+    parser.flush(end)
+    while parser.tree.depth:
+        parser.tree.pop(end, end)
+    parser.tree.pop(end, end)
+    return parser.tree.document
+
+
+class _HtmlBuilder(HTMLParser):
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self.text = source.text
+        self.tree = _Builder(source)
+        self.lines = [0, 0, *accumulate(len(line) + 1 for line in source.text.split("\n"))]
+        self.text_start: int | None = None
+
+    def here(self) -> int:
+        line, column = self.getpos()
+        return self.lines[line] + column
+
+    def flush(self, end: int) -> int:
+        """Make nodes of the text that ends here."""
+        if (start := self.text_start) is not None:
+            for match in _HTML_REFERENCE.finditer(self.text, start, end):
+                if (value := html.unescape(match[0])) != match[0]:
+                    Text(self.tree.open, start, match.start())
+                    Text(self.tree.open, *match.span(), value)
+                    start = match.end()
+            Text(self.tree.open, start, end)
+        self.text_start = None
+        return end
+
+    def handle_data(self, data: str) -> None:
+        if self.text_start is None:
+            self.text_start = self.here() + data.startswith("\ufeff")
+
+    def handle_comment(self, data: str) -> None:
+        self.flush(self.here())
+
+    handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        start = self.flush(self.here())
+        if tag in _IMPLIED_ENDS:
+            self.end(*_IMPLIED_ENDS[tag], start, start)
+        if tag in HTML_BLOCKS:
+            self.end(words("p"), HTML_BLOCKS, start, start)
+        raw = self.get_starttag_text() or ""
+        inner = start + len(raw)
+        first = {name: value or "" for name, value in reversed(attrs)}
+        self.tree.push(tag, {name: first[name] for name, _ in attrs}, start, inner)
+        if tag in HTML_VOID or raw.endswith("/>"):
+            self.tree.pop(inner, inner)
+
+    handle_startendtag = handle_starttag
+
+    def handle_endtag(self, tag: str) -> None:
+        close = self.flush(self.here())
+        scope = frozenset() if tag in HTML_BLOCKS else HTML_BLOCKS
+        self.end(frozenset([tag]), scope, close, self.text.find(">", close) + 1 or len(self.text))
+
+    def end(self, names: frozenset[str], scope: frozenset[str], close: int, end: int) -> None:
+        for element in self.tree.open.lineage():
+            if element.name in names:
+                while self.tree.open is not element:
+                    self.tree.pop(close, close)
+                self.tree.pop(close, end)
+            if element.name in names or element.name in scope:
+                return
