@@ -1,6 +1,6 @@
 from django.db import models
 
-from annotations.models.decisions import Decision
+from annotations.models.decisions import Batch, Decision
 from annotations.models.documents import Document
 from annotations.models.mentions import State
 from annotations.models.projects import Project
@@ -81,7 +81,7 @@ class Tally(models.Model):
     # The answers given with a suggestion on offer, and those that took it.
     offered = models.PositiveIntegerField(default=0)
     agreed = models.PositiveIntegerField(default=0)
-    last_batch = models.BigIntegerField(default=0)
+    last_batch = models.ForeignKey(Batch, models.CASCADE, related_name="+")
 
     class Meta:
         constraints = [

@@ -60,9 +60,14 @@ class Identifier(models.Model):
     value = models.CharField(max_length=1000)
     # The path of the file within which a local identifier holds; empty for the whole project.
     scope = models.CharField(max_length=1000, blank=True)
+    # The folded name of the first entry to have this id, by which its repeats are recognised.
+    name = models.CharField(max_length=200, blank=True)
 
     class Meta:
-        indexes = [models.Index(fields=["project", "value"])]
+        indexes = [
+            models.Index(fields=["project", "value", "name"]),
+            models.Index(fields=["project", "scope", "value"]),
+        ]
 
 
 class EntityChange(models.Model):

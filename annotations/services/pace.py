@@ -130,6 +130,6 @@ def _count(project: Project, batches: QuerySet) -> None:
         tally = changed[key]
         for figure, count in zip(FIGURES, [1, *figures], strict=True):
             setattr(tally, figure, getattr(tally, figure) + count)
-        tally.last_batch = max(tally.last_batch, pk)
+        tally.last_batch_id = max(tally.last_batch_id or 0, pk)
     for tally in changed.values():
         tally.save()

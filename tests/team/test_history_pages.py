@@ -1,0 +1,128 @@
+from datetime import timedelta
+
+import pytest
+from django.core.exceptions import PermissionDenied
+from django.utils import timezone
+
+from annotations.models import Batch, Tally
+from annotations.services import activity, corpus, history, members, pace, register, runner
+from annotations.services.activity import Selection
+from annotations.views import history as views
+from linking.errors import DelicateError
+
+pytestmark = pytest.mark.usefixtures("items")
+
+
+def days_ago(batch, days):
+    Batch.objects.filter(pk=batch.pk).update(created_at=timezone.now() - timedelta(days=days))
+
+
+def test_a_persons_weeks_are_undone_in_steps_and_the_training_data_follows(
+    project, lead, editor, write, decide, answers, monkeypatch
+):
+    monkeypatch.setattr(activity, "CHUNK", 2)
+    monkeypatch.setattr(activity, "CHANGES_CHUNK", 1)
+    mentions = write("[Amendola] " * 7)
+    days_ago(decide(editor, mentions[:2], "Q1"), 30)
+    decide(editor, mentions[1:], "Q2")
+    decide(editor, mentions[5:], state="nil")
+    decide(lead, mentions[6:], "Q3")
+    for label in ("Father", "Son"):
+        register.edit(editor, project, project.entities.get(qid="Q1"), {"label": label})
+
+    chosen = Selection(person="editor1", since=timezone.localdate() - timedelta(days=21))
+    assert activity.preview(lead, project, chosen) == activity.Preview(5, 1, 2)
+    job = activity.undo_selection(lead, project, chosen).job
+    runner.drain("undo")
+    job.refresh_from_db()
+    assert [job.result[name] for name in ("reverted", "superseded", "changes")] == [5, 1, 2]
+    assert answers(mentions) == ["Q1", "Q1", "open", "open", "open", "open", "Q3"]
+    assert project.entities.get(qid="Q1").label == "Giovanni Amendola"
+    taught = [m.answer for d in corpus.decided_documents(project) for m in d.mentions if m.answer]
+    assert taught == ["Q1", "Q1", "Q3"]
+
+
+def test_what_is_undone_is_what_was_previewed(
+    client, project, lead, editor, write, decide, answers
+):
+    mentions = write("[a] [b]")
+    decide(editor, mentions[:1], "Q1")
+    client.force_login(lead)
+    address = "/p/letters/history/undo/?person=editor1"
+    up_to = client.get(address).context["chosen"].up_to
+    decide(editor, mentions[1:], "Q1")
+    client.post(f"{address}&up_to={up_to}")
+    assert answers(mentions) == ["open", "Q1"]
+
+
+def test_a_persons_work_leaves_out_their_imports(project, lead, write, answers):
+    mentions = write("[a]")
+    with history.action(project, lead, Batch.Kind.IMPORT) as batch:
+        history.record(batch, [history.decision(mentions[0], "nil", "imported")])
+    activity.undo_selection(lead, project, Selection(person="lead"))
+    assert answers(mentions) == ["nil"]
+    with pytest.raises(DelicateError, match="Choose what to undo"):
+        activity.undo_selection(lead, project, Selection())
+
+
+def test_an_editor_undoes_only_their_own_work(project, lead, editor, write, decide):
+    decide(lead, write("[a]"), "Q1")
+    register.create(lead, project, {"label": "b"})
+    for batch in project.batches.all():
+        with pytest.raises(PermissionDenied):
+            activity.undo_selection(editor, project, Selection(batch=batch.pk))
+
+
+def test_the_history_is_filtered_and_paged(client, lead, editor, write, decide, monkeypatch):
+    (a, b), (c,) = write("[a] [b]"), write("[c]")
+    batches = [decide(editor, [a, b], "Q1"), decide(lead, [b], "Q2"), decide(editor, [c], "Q1")]
+    days_ago(batches[0], 3)
+    client.force_login(lead)
+
+    def listed(query):
+        actions = client.get(f"/p/letters/history/?{query}").context["actions"]
+        return [batches.index(action.batch) for action in actions]
+
+    yesterday = timezone.localdate() - timedelta(days=1)
+    assert listed("person=editor1") == [2, 0]
+    assert listed(f"since={yesterday}") == [2, 1]
+    assert listed(f"until={yesterday}") == [0]
+    assert listed("title=letter 1") == listed(f"document={a.document_id}") == [1, 0]
+    detail = client.get(f"/p/letters/history/?mention={b.pk}").context["decisions"]
+    assert [row.qid for row, _ in detail] == ["Q2", "Q1"]
+    for bad in ("since=soon", "title=letter", f"mention={10**30}"):
+        assert client.get(f"/p/letters/history/?{bad}").status_code == 400
+    monkeypatch.setattr(views, "PAGE", 2)
+    assert listed(f"before={client.get('/p/letters/history/').context['older']}") == [0]
+
+
+def test_questions_show_the_comment_as_text(client, lead, editor, write, decide):
+    decide(editor, write("[a]"), state="asked", comment="<b>Father</b> or son?")
+    client.force_login(lead)
+    assert "&lt;b&gt;Father&lt;/b&gt; or son?" in client.get("/p/letters/questions/").text
+
+
+def test_pace_counts_each_action_once(project, lead, editor, write, decide, suggest):
+    mentions = write("[a] [b] [c] [d] [e]")
+    suggest(mentions, Q1=0.9)
+    members.assign(lead, project, project.documents.all(), "editor1")
+    days_ago(decide(editor, mentions[:3], "Q1"), 10)
+    pace.measure(project)
+    decide(editor, mentions[3:4], "Q2")
+    figures = pace.measure(project)
+    person = figures.people["editor1"]
+    assert (person.total.answers_per_action, person.total.acceptance) == (2, 0.75)
+    assert (person.documents, person.waiting, figures.answers_last_week) == (1, 1, 1)
+    Tally.objects.all().delete()
+    assert pace.measure(project).people["editor1"].total == person.total
+
+
+def test_documents_are_assigned_by_tick_or_by_filter(client, project, lead, editor, viewer, write):
+    first, second, _ = (write("[a]")[0].document_id for _ in range(3))
+    client.force_login(lead)
+    address = "/p/letters/team/documents/"
+    assert client.post(address, {"username": "viewer", "all": ""}).status_code == 400
+    client.post(address, {"username": "lead", "document": [first]})
+    client.post(f"{address}?title=Letter 2", {"username": "editor1", "all": ""})
+    assigned = project.documents.exclude(assignee=None).values_list("pk", "assignee")
+    assert dict(assigned) == {first: lead.pk, second: editor.pk}
