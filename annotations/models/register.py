@@ -84,7 +84,7 @@ class EntityChange(models.Model):
     # Null once the entry's creation has been undone. The label is the one that it had.
     entity = models.ForeignKey(Entity, models.SET_NULL, null=True, related_name="changes")
     label = models.TextField()
-    # The fields that changed: the entity's, or in a split those of a target made for it.
+    # The fields that changed. A merge holds the two QIDs; a split, any entry made for it.
     before = models.JSONField(default=dict)
     after = models.JSONField(default=dict)
     # The other party to a merge or split, and the identifiers that moved to it.

@@ -84,33 +84,37 @@ def batches(project: Project, chosen: Selection) -> QuerySet[Batch]:
 
 @dataclass
 class Summary:
-    """An action in brief: how many of its decisions are selected, and the first of them."""
+    """An action in brief: how much of it is selected, and its first decision and change."""
 
     batch: Batch
-    count: int
-    first: Decision | None
-    changes: list[EntityChange]
+    decisions: int
+    changes: int
+    first_decision: Decision | None
+    first_change: EntityChange | None
     undone: bool
 
 
 def summaries(chosen: Selection, shown: list[Batch]) -> list[Summary]:
-    own = Decision.objects.filter(chosen.decision_filter(), batch=OuterRef("pk"))
-    figures = Batch.objects.filter(pk__in=[batch.pk for batch in shown]).annotate(
-        count=Subquery(own.values("batch").annotate(n=Count("pk")).values("n")),
-        first=Subquery(own.order_by("pk").values("pk")[:1]),
-        standing=Exists(own.filter(undone_by=None)),
-    )
-    rows = {pk: rest for pk, *rest in figures.values_list("pk", "count", "first", "standing")}
-    firsts = Decision.objects.select_related("mention", "entity", "undoes")
-    first_by_pk = firsts.in_bulk([first or 0 for _, first, _ in rows.values()])
-    edits = EntityChange.objects.filter(batch__in=list(rows)).order_by("pk")
-    all_changes = list(edits.select_related("target", "undone_by"))
+    tables: list[QuerySet] = [
+        Decision.objects.filter(chosen.decision_filter(), batch=OuterRef("pk")),
+        EntityChange.objects.filter(chosen.change_filter(), batch=OuterRef("pk")),
+    ]
+    columns = [
+        *(Subquery(rows.values("batch").annotate(n=Count("*")).values("n")) for rows in tables),
+        *(Subquery(rows.order_by("pk").values("pk")[:1]) for rows in tables),
+        *(Exists(rows.filter(undone_by=None)) for rows in tables),
+    ]
+    listed = Batch.objects.filter(pk__in=[batch.pk for batch in shown])
+    figures = {pk: rest for pk, *rest in listed.values_list("pk", *columns)}
+    made = Decision.objects.select_related("mention", "entity")
+    first_decisions = made.in_bulk([row[2] or 0 for row in figures.values()])
+    edits = EntityChange.objects.select_related("target")
+    first_changes = edits.in_bulk([row[3] or 0 for row in figures.values()])
     found = []
     for batch in shown:
-        count, first, standing = rows[batch.pk]
-        made = [change for change in all_changes if change.batch_id == batch.pk]
-        undone = not standing and all(hasattr(change, "undone_by") for change in made)
-        found.append(Summary(batch, count or 0, first_by_pk.get(first), made, undone))
+        decided, changed, decision, change, *standing = figures[batch.pk]
+        firsts = first_decisions.get(decision), first_changes.get(change)
+        found.append(Summary(batch, decided or 0, changed or 0, *firsts, not any(standing)))
     return found
 
 

@@ -19,7 +19,7 @@ from annotations.models import (
     Status,
 )
 from annotations.models.mentions import UNDECIDED
-from annotations.services import access, decisions, entities, history
+from annotations.services import access, decisions, entities, history, wikidata
 from annotations.services.history import Outcome
 from annotations.services.knowledge import knowledge_base
 from linking import records
@@ -58,7 +58,7 @@ def edit(user: User | None, project: Project, entity: Entity, fields: Fields) ->
     access.require(user, project, Role.EDITOR)
     with history.action(project, user, Batch.Kind.REGISTER) as batch:
         entity = _current(project, entity)
-        _edit(batch, entity, _checked(entity, fields))
+        edit_within(batch, entity, _checked(entity, fields))
     return entity
 
 
@@ -72,7 +72,7 @@ def identify(user: User | None, project: Project, entity: Entity, qid: str) -> E
         if entity.qid not in ("", qid):
             raise DelicateError(f"Someone has just linked “{entity}” to {entity.qid}.")
         fields: Fields = {"not_in_wikidata": True} if qid == records.NIL else {"qid": qid}
-        _edit(batch, entity, _checked(entity, fields))
+        edit_within(batch, entity, _checked(entity, fields))
     return entity
 
 
@@ -83,7 +83,7 @@ def merge(user: User | None, project: Project, source: Entity, target: Entity) -
         source, target = _current(project, source), _current(project, target)
         if source == target:
             raise DelicateError("An entry cannot be merged with itself.")
-        _merge(batch, source, target)
+        merge_within(batch, source, target)
     return target
 
 
@@ -123,9 +123,9 @@ def follow_redirect(project: Project, old: str, new: str) -> None:
     with history.action(project, None, Batch.Kind.REGISTER, note) as batch:
         for entity in project.entities.filter(qid=old, merged_into=None):
             if other := holder(project, new):
-                _merge(batch, entity, other)
+                merge_within(batch, entity, other)
             else:
-                _edit(batch, entity, {"qid": new, "qid_deleted": False})
+                edit_within(batch, entity, {"qid": new, "qid_deleted": False})
 
 
 def holder(project: Project, qid: str) -> Entity | None:
@@ -166,10 +166,9 @@ def _log(batch: Batch, kind: str, entity: Entity, **more: Any) -> EntityChange:
 
 
 def _new(project: Project, fields: Fields) -> tuple[Entity, dict[str, Any]]:
-    entity = Entity(project=project)
-    values = _checked(entity, fields)
-    entity = Entity.objects.create(project=project, **values)
-    return entity, {name: value for name, value in values.items() if value}
+    values = _checked(Entity(project=project), fields)
+    written = {name: value for name, value in values.items() if value}
+    return Entity.objects.create(project=project, **values), written
 
 
 def _destination(entity: Entity, into: Entity | Fields) -> tuple[Entity, dict[str, Any]]:
@@ -184,7 +183,8 @@ def _destination(entity: Entity, into: Entity | Fields) -> tuple[Entity, dict[st
     return target, {}
 
 
-def _edit(batch: Batch, entity: Entity, values: Fields) -> None:
+def edit_within(batch: Batch, entity: Entity, values: Fields) -> None:
+    """Write and log values that need no checking, within an open action."""
     after = {name: value for name, value in values.items() if getattr(entity, name) != value}
     if after:
         before = {name: getattr(entity, name) for name in after}
@@ -192,18 +192,20 @@ def _edit(batch: Batch, entity: Entity, values: Fields) -> None:
         _log(batch, Kind.EDIT, entity, before=before, after=after)
 
 
-def _merge(batch: Batch, source: Entity, target: Entity) -> None:
+def merge_within(batch: Batch, source: Entity, target: Entity) -> None:
+    """Merge within an open action."""
     gained = {name: getattr(source, name) for name in INHERITED if not getattr(target, name)}
     if source.qid and not target.qid:
         gained |= {"qid": source.qid, "qid_deleted": source.qid_deleted, "not_in_wikidata": False}
     names = dict.fromkeys([*target.aliases, source.label, *source.aliases])
     gained["aliases"] = [name for name in names if name != target.label]
 
-    change = _log(batch, Kind.MERGE, source, target=target, before={"qid": source.qid})
+    qids = {"before": {"qid": source.qid}, "after": {"qid": target.qid}}
+    change = _log(batch, Kind.MERGE, source, target=target, **qids)
     change.identifiers.set(source.identifiers.all())
     source.identifiers.update(entity=target)
     Mention.with_vanished.filter(entity=source).update(entity=target)
-    _edit(batch, target, gained)
+    edit_within(batch, target, gained)
     # Left with its QID, the source would lead later links to that item to the target.
     write(source, {"qid": "", "merged_into": target})
 
@@ -233,6 +235,8 @@ def _from_wikidata(entity: Entity, qid: str, type: str) -> dict[str, Any]:
     qid = items[qid].id if qid in items and items[qid].id != entity.qid else qid
     if (other := holder(entity.project, qid)) and other != entity:
         raise Duplicate(other)
+    if qid and qid not in {item.id for item in items.values()}:
+        wikidata.request_identifiers(entity.project)
     by_id = items | {item.id: item for item in items.values()}
     old, new = (
         entities.from_record(entity.project, by_id[key], type) if key in by_id else Entity()

@@ -44,14 +44,20 @@ def _uncreate(change: EntityChange, entity: Entity) -> bool:
 
 
 def _unedit(change: EntityChange, entity: Entity) -> bool:
-    if entity.merged_into_id or any(getattr(entity, k) != v for k, v in change.after.items()):
+    """Restore the fields that are still as the edit left them. If its QID must stay, all do."""
+    intact = {name for name, value in change.after.items() if getattr(entity, name) == value}
+    values = {name: change.before[name] for name in intact}
+    if "aliases" in change.after.keys() - intact:
+        added = set(change.after["aliases"]) - set(change.before["aliases"])
+        values["aliases"] = [name for name in entity.aliases if name not in added]
+    qid = values.get("qid", entity.qid)
+    if entity.merged_into_id or not values or "qid" in change.after.keys() - intact:
         return False
-    qid = change.before.get("qid", entity.qid)
-    if qid and change.before.get("not_in_wikidata", entity.not_in_wikidata):
+    if qid and values.get("not_in_wikidata", entity.not_in_wikidata):
         return False
     if qid != entity.qid and register.holder(entity.project, qid):
         return False
-    register.write(entity, change.before)
+    register.write(entity, values)
     return True
 
 
@@ -59,9 +65,9 @@ def _unmerge(change: EntityChange, entity: Entity) -> bool:
     """Take back the mentions whose decision names the entry. Links made since then stay."""
     survivor = entities.surviving(entity)
     qid = change.before["qid"]
-    # Someone may have given the QID to a third entry since.
-    taken = register.holder(entity.project, qid) not in (None, survivor)
-    register.write(entity, {"merged_into": None, "qid": "" if taken else qid})
+    if qid != change.after["qid"] and register.holder(entity.project, qid):
+        return False
+    register.write(entity, {"merged_into": None, "qid": qid})
     family = layer = [entity.pk]
     while layer := list(Entity.objects.filter(merged_into__in=layer).values_list("pk", flat=True)):
         family = family + layer

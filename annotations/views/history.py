@@ -80,7 +80,8 @@ def history(request: Request, project: Project) -> HttpResponse:
     if in_detail:
         lines = concordance.lines([row.mention for row in shown], 40)
         context["decisions"] = list(zip(shown, lines, strict=True))
-        context["changes"] = activity.changes(project, chosen).select_related("target")
+        changes = activity.changes(project, chosen).select_related("target").order_by("pk")
+        context["changes"] = Paginator(changes, PAGE).get_page(request.GET.get("page"))
     else:
         context["actions"] = activity.summaries(chosen, shown)
     return render(request, "team/history.html", context)

@@ -91,6 +91,16 @@ def test_a_merge_keeps_validators_and_its_undo_spares_later_work(
     assert source.identifiers.count() == 1
 
 
+def test_undoing_the_earlier_of_two_merges_takes_back_its_qid_and_name(project, lead):
+    target, other = (register.create(lead, project, {"label": name}) for name in ("T", "B"))
+    register.merge(lead, project, register.create(lead, project, {"qid": "Q1"}), target)
+    earlier = last(project)
+    register.merge(lead, project, other, target)
+    undo(lead, project, earlier)
+    now = entries.living(project).order_by("pk").values_list("label", "qid", "aliases")
+    assert list(now) == [("T", "", ["B"]), ("Giovanni Amendola", "Q1", [])]
+
+
 def test_a_split_spares_a_colleague_and_its_undo_leaves_no_empty_entry(
     project, lead, editor, write, decide, answers
 ):
