@@ -29,12 +29,12 @@ def linker(*, store: bool = True) -> Linker:
     """
     state = vectors()
     cache = settings.DELICATE_HOME / "cache" if store else None
-    return _linker(settings.DELICATE_KB, state.encoder if state.done else None, cache)
+    return _linker(settings.DELICATE_KB, state.identity if state.done else None, cache)
 
 
 @lru_cache(maxsize=1)
-def _linker(kb_path: Path, encoder: str | None, cache: Path | None) -> Linker:
-    if encoder is None:
+def _linker(kb_path: Path, identity: str | None, cache: Path | None) -> Linker:
+    if identity is None:
         return Linker(knowledge_base())
     from linking.dense.retriever import DenseRetriever
 

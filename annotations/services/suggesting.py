@@ -52,7 +52,7 @@ def unsearched(project: Project) -> QuerySet[Document]:
 def basis(project: Project) -> str:
     state, dense = knowledge_base().state(), vectors()
     model = versions.active(project, versions.Kind.RANKER)
-    encoder = dense.encoder if dense.done >= max(state.base, 1) else ""
+    encoder = dense.identity if dense.done >= max(state.base, 1) else ""
     return f"{state.build} {encoder} {model.file if model else ''}"
 
 

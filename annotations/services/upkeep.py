@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from annotations.models import Decision, Job, Project
 from annotations.services import corpus, jobs, runner, suggesting, versions
+from annotations.services.knowledge import vectors
 
 # After a failure, beat leaves the same work alone for this long. A person may ask again at once.
 PAUSE_AFTER_FAILURE = timedelta(minutes=5)
@@ -26,6 +27,9 @@ def wake_workers() -> None:
 
 
 def schedule() -> None:
+    dense = vectors()
+    if dense.done and not dense.finished and _free(None, "vectors"):
+        jobs.enqueue("vectors")
     for project in Project.objects.all():
         if _free(project, "suggest", "score", "score_register") and suggesting.is_behind(project):
             jobs.enqueue("suggest", project)
@@ -57,9 +61,11 @@ def retraining_is_due(project: Project) -> bool:
     )
 
 
-def _free(project: Project, *kinds: str) -> bool:
+def _free(project: Project | None, *kinds: str) -> bool:
     failed = Q(status=Job.Status.FAILED, finished_at__gt=timezone.now() - PAUSE_AFTER_FAILURE)
-    return not project.jobs.filter(Q(finished_at=None) | failed, kind__in=kinds).exists()
+    return not Job.objects.filter(
+        Q(finished_at=None) | failed, project=project, kind__in=kinds
+    ).exists()
 
 
 def prune() -> None:

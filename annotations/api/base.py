@@ -1,0 +1,121 @@
+"""What every endpoint shares: roles, paging, errors, and how it is declared."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+
+from django.contrib.auth.models import User
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.permissions import SAFE_METHODS
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotations.models import Project, Role
+from annotations.services import access
+
+Data = dict[str, Any]
+Handler = Callable[..., Any]
+
+_JSON_TYPES: dict[type[serializers.Field], tuple[type, ...]] = {
+    serializers.BooleanField: (bool,),
+    serializers.IntegerField: (int, float),
+    serializers.FloatField: (int, float),
+    serializers.CharField: (str,),
+}
+
+
+class Body(serializers.Serializer):
+    """A JSON body. Unlike a form's, its values must already be of the right type."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            wrong = [n for n, f in self.fields.items() if n in data and not _is_typed(f, data[n])]
+            if wrong:
+                raise serializers.ValidationError({n: ["This has the wrong type."] for n in wrong})
+        return super().to_internal_value(data)
+
+
+def _is_typed(field: serializers.Field, value: Any) -> bool:
+    if isinstance(field, serializers.ListField) and isinstance(value, list):
+        return all(_is_typed(field.child, item) for item in value)
+    return value is None or type(value) in _JSON_TYPES.get(type(field), (type(value),))
+
+
+def row_id(**options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=0, max_value=2**53, **options)
+
+
+def text(max_length: int, **options: Any) -> serializers.CharField:
+    """Text that may be left out."""
+    return serializers.CharField(max_length=max_length, required=False, allow_blank=True, **options)
+
+
+def operation(
+    *,
+    body: type[serializers.Serializer] | None = None,
+    query: type[serializers.Serializer] | None = None,
+    returns: Any = None,
+    many: bool = False,
+    status: int = 200,
+) -> Callable[[Handler], Handler]:
+    """Declare a handler's input and output once, for both the schema and the request.
+
+    The handler gets the valid body or query, and returns what `returns` can serialise.
+    """
+    status = status if returns else 204
+
+    def decorate(handler: Handler) -> Handler:
+        @wraps(handler)
+        def answer(self: viewsets.ViewSet, request: Request, **_: Any) -> Response:
+            given = body(data=request.data) if body else query and query(data=request.query_params)
+            if given:
+                given.is_valid(raise_exception=True)
+            result = handler(self, given.validated_data) if given else handler(self)
+            return Response(returns(result, many=many).data if returns else None, status=status)
+
+        return extend_schema(
+            request=body,
+            parameters=[query] if query else None,
+            responses={status: returns(many=many) if returns else None},
+            filters=False,
+        )(answer)
+
+    return decorate
+
+
+class Endpoint(viewsets.GenericViewSet):
+    lookup_value_regex = "[0-9]{1,18}"
+    serializer_class: type[serializers.BaseSerializer] = Body
+
+    @property
+    def user(self) -> User:
+        return cast(User, self.request.user)
+
+    @property
+    def pk(self) -> int:
+        return int(self.kwargs["pk"])
+
+
+class InProject(Endpoint):
+    """Under /api/projects/<slug>/, for the members who have the role."""
+
+    reads = Role.VIEWER
+    writes = Role.LEAD
+    project: Project
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        if "slug" in kwargs:
+            needed = self.reads if request.method in SAFE_METHODS else self.writes
+            self.project = access.membership(self.user, kwargs["slug"], needed).project
+
+    def filter_queryset(self, queryset: Any) -> Any:
+        return super().filter_queryset(queryset) if self.action == "list" else queryset
+
+    def get_queryset(self) -> Any:
+        """`queryset` only names the model, for the schema. The rows are the project's."""
+        return self.queryset if getattr(self, "swagger_fake_view", False) else self.rows()
+
+    def rows(self) -> Any:
+        raise NotImplementedError

@@ -1,0 +1,131 @@
+"""Who did what, and taking it back."""
+
+from typing import Any
+
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+
+from annotations.api.base import Body, Data, InProject, operation, row_id
+from annotations.api.jobs import JobSerializer
+from annotations.models import Batch, Decision, EntityChange, Role
+from annotations.services import activity
+from linking.errors import DelicateError
+
+
+class SelectionSerializer(serializers.Serializer):
+    person = serializers.CharField(max_length=150, required=False)
+    since = serializers.DateField(required=False)
+    until = serializers.DateField(required=False)
+    kind = serializers.ChoiceField(Batch.Kind.choices, required=False)
+    document = row_id(required=False)
+    mention = row_id(required=False)
+    entity = row_id(required=False)
+    batch = row_id(required=False)
+    decision = row_id(required=False)
+
+
+class UndoSerializer(Body, SelectionSerializer):
+    pass
+
+
+class BatchSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Batch
+        fields = ["id", "kind", "username", "note", "token", "created_at"]
+
+
+class DecisionSerializer(serializers.ModelSerializer):
+    batch = BatchSerializer()
+
+    class Meta:
+        model = Decision
+        fields = [
+            *("id", "batch", "mention", "state", "status", "entity", "qid"),
+            *("rejected", "comment", "shown", "span", "undoes"),
+        ]
+
+
+class EntityChangeSerializer(serializers.ModelSerializer):
+    batch = BatchSerializer()
+
+    class Meta:
+        model = EntityChange
+        fields = ["id", "batch", "kind", "entity", "label", "before", "after", "target", "undoes"]
+
+
+class PreviewSerializer(serializers.Serializer):
+    reverting = serializers.IntegerField()
+    superseded = serializers.IntegerField(help_text="Kept, since others have decided since.")
+    changes = serializers.IntegerField(help_text="In the register.")
+
+
+class UndoneSerializer(serializers.Serializer):
+    reverted = serializers.IntegerField()
+    superseded = serializers.IntegerField()
+    changes = serializers.IntegerField()
+    changes_kept = serializers.IntegerField()
+    job = JobSerializer(allow_null=True, help_text="Does the rest of a large undo.")
+
+
+class Selected(mixins.ListModelMixin, InProject):
+    def selection(self) -> activity.Selection:
+        query = SelectionSerializer(data=self.request.query_params)
+        query.is_valid(raise_exception=True)
+        return activity.Selection(**query.validated_data)
+
+
+selectable = extend_schema_view(list=extend_schema(parameters=[SelectionSerializer]))
+
+
+@selectable
+class Batches(Selected):
+    """Actions, newest first."""
+
+    queryset = Batch.objects.none()
+    serializer_class = BatchSerializer
+
+    def rows(self) -> Any:
+        return activity.batches(self.project, self.selection())
+
+
+@selectable
+class Decisions(Selected):
+    """Every decision ever made, newest first. An undo is one more."""
+
+    queryset = Decision.objects.none()
+    serializer_class = DecisionSerializer
+
+    def rows(self) -> Any:
+        chosen = activity.decisions(self.project, self.selection())
+        return chosen.prefetch_related("batch").order_by("-pk")
+
+
+@selectable
+class EntityChanges(Selected):
+    """Edits, merges and splits in the register, newest first."""
+
+    queryset = EntityChange.objects.none()
+    serializer_class = EntityChangeSerializer
+
+    def rows(self) -> Any:
+        return (
+            activity.changes(self.project, self.selection()).select_related("batch").order_by("-pk")
+        )
+
+
+class Undo(InProject):
+    reads = writes = Role.EDITOR
+
+    @operation(body=UndoSerializer, returns=UndoneSerializer)
+    def create(self, data: Data) -> activity.Undone:
+        """Undo a decision, a batch, or a person's work. Only leads may undo other people's."""
+        if not any(data.get(name) for name in ("person", "batch", "decision")):
+            raise DelicateError("Name the decision, the batch or the person whose work to undo.")
+        return activity.undo_selection(self.user, self.project, activity.Selection(**data))
+
+    @action(detail=False)
+    @operation(query=SelectionSerializer, returns=PreviewSerializer)
+    def preview(self, query: Data) -> activity.Preview:
+        """What an undo would do."""
+        return activity.preview(self.user, self.project, activity.Selection(**query))

@@ -1,0 +1,143 @@
+"""Projects, their settings and their models."""
+
+from typing import Any
+
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+from rest_framework.generics import get_object_or_404
+
+from annotations.api.base import Body, Data, InProject, operation, row_id, text
+from annotations.api.jobs import JobSerializer
+from annotations.models import Job, ModelVersion, Project
+from annotations.services import (
+    access,
+    archive,
+    overview,
+    project_tables,
+    projects,
+    versions,
+    wikidata,
+)
+
+
+class ProjectSerializer(serializers.ModelSerializer):
+    slug = serializers.CharField()
+
+    class Meta:
+        model = Project
+        fields = ["slug", *projects.SETTINGS, "pointers", "write_resp", "write_cert", "created_at"]
+
+
+class NewProjectSerializer(Body):
+    name = serializers.CharField(max_length=200)
+    language = serializers.CharField(max_length=12, default="it")
+
+
+class SettingsSerializer(Body):
+    name = serializers.CharField(max_length=200, required=False)
+    language = serializers.CharField(max_length=12, required=False)
+    retrain_after = serializers.IntegerField(min_value=0, max_value=1_000_000, required=False)
+    propose_in_tagged = serializers.BooleanField(required=False)
+    detector = text(300)
+    open_reconciliation = serializers.BooleanField(required=False)
+    pointers = serializers.ChoiceField(Project.Pointers.choices, required=False)
+    write_resp = serializers.BooleanField(required=False)
+    write_cert = serializers.BooleanField(required=False)
+
+
+class StandingSerializer(serializers.Serializer):
+    documents = serializers.IntegerField()
+    complete = serializers.IntegerField()
+    entities = serializers.IntegerField()
+    mentions = serializers.IntegerField()
+    undecided = serializers.IntegerField()
+    states = serializers.DictField(child=serializers.IntegerField())
+
+
+class RetrainingSerializer(Body):
+    search = serializers.BooleanField(default=False, help_text="Also search hyper-parameters.")
+
+
+class Projects(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
+    """The projects of which you are a member."""
+
+    queryset = Project.objects.none()
+    serializer_class = ProjectSerializer
+    lookup_field = "slug"
+    lookup_value_regex = "[^/]+"
+
+    def rows(self) -> Any:
+        return access.projects_of(self.user)
+
+    @operation(body=NewProjectSerializer, returns=ProjectSerializer, status=201)
+    def create(self, data: Data) -> Project:
+        return projects.create(self.user, **data)
+
+    @operation(body=SettingsSerializer, returns=ProjectSerializer)
+    def partial_update(self, data: Data) -> Project:
+        projects.update(self.user, self.project, **data)
+        return self.project
+
+    @operation()
+    def destroy(self) -> None:
+        """Delete the project with its documents and history, for good."""
+        project_tables.delete(self.user, self.project)
+
+    @action(detail=True)
+    @operation(returns=StandingSerializer)
+    def standing(self) -> overview.Standing:
+        """How far the review has come."""
+        return overview.standing(self.project)
+
+    @action(detail=True, methods=["post"])
+    @operation(returns=JobSerializer, status=202)
+    def suggest(self) -> Job:
+        """Find names in the documents that have not been searched, and link what is waiting."""
+        return projects.request_suggestions(self.user, self.project)
+
+    @action(detail=True, methods=["post"])
+    @operation(body=RetrainingSerializer, returns=JobSerializer, status=202)
+    def retrain(self, data: Data) -> Job:
+        """Train the re-ranker and the detector."""
+        return versions.request_retraining(self.user, self.project, **data)
+
+    @action(detail=True, methods=["post"])
+    @operation(returns=JobSerializer, status=202)
+    def archive(self) -> Job:
+        """Write the whole project as one file."""
+        return archive.request(self.user, self.project)
+
+    @action(detail=True, methods=["post"])
+    @operation()
+    def refresh(self) -> None:
+        """Ask Wikidata which of the register's items have been merged or deleted."""
+        wikidata.request_refresh(self.project)
+
+
+class ModelVersionSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = ModelVersion
+        fields = ["kind", "number", "active", "reason", "metrics", "created_at"]
+
+
+class ModelChoiceSerializer(Body):
+    kind = serializers.ChoiceField(ModelVersion.Kind.choices)
+    number = row_id(help_text="0 is the shipped model.")
+
+
+class Models(mixins.ListModelMixin, InProject):
+    """Each training run, with what was measured on held-out documents."""
+
+    queryset = ModelVersion.objects.none()
+    serializer_class = ModelVersionSerializer
+    filterset_fields = ["kind", "active"]
+
+    def rows(self) -> Any:
+        return self.project.model_versions.all()
+
+    @action(detail=False, methods=["post"])
+    @operation(body=ModelChoiceSerializer)
+    def use(self, data: Data) -> None:
+        """Roll back, or forward."""
+        version = get_object_or_404(self.rows(), **data) if data["number"] else None
+        versions.activate(self.user, self.project, ModelVersion.Kind(data["kind"]), version)

@@ -1,0 +1,104 @@
+"""Members, invitations and their pace."""
+
+from typing import Any
+
+from django.urls import reverse
+from rest_framework import mixins, serializers
+from rest_framework.decorators import action
+
+from annotations.api.base import Body, Data, InProject, operation, text
+from annotations.models import Invitation, Membership, Role
+from annotations.services import members, pace
+
+
+class MemberSerializer(serializers.ModelSerializer):
+    username = serializers.CharField(source="user.username")
+
+    class Meta:
+        model = Membership
+        fields = ["id", "username", "role"]
+
+
+class RoleSerializer(Body):
+    role = serializers.ChoiceField(Role.choices)
+
+
+class WorkSerializer(serializers.Serializer):
+    actions = serializers.IntegerField()
+    answers = serializers.IntegerField()
+    acceptance = serializers.FloatField(allow_null=True)
+
+
+class PersonSerializer(serializers.Serializer):
+    total = WorkSerializer()
+    days = serializers.DictField(child=WorkSerializer())
+    documents = serializers.IntegerField(help_text="Assigned to them.")
+    waiting = serializers.IntegerField()
+
+
+class PaceSerializer(serializers.Serializer):
+    people = serializers.DictField(child=PersonSerializer())
+    weeks_left = serializers.FloatField(allow_null=True)
+
+
+class Members(mixins.ListModelMixin, InProject):
+    """Who is in the project."""
+
+    reads = Role.LEAD
+    queryset = Membership.objects.none()
+    serializer_class = MemberSerializer
+    filterset_fields = ["role"]
+
+    def rows(self) -> Any:
+        return self.project.memberships.select_related("user").order_by("pk")
+
+    @operation(body=RoleSerializer, returns=MemberSerializer)
+    def update(self, data: Data) -> Membership:
+        return members.set_role(self.user, self.project, self.get_object().user.username, **data)
+
+    @operation()
+    def destroy(self) -> None:
+        """Remove a member. Their decisions stay."""
+        members.remove(self.user, self.project, self.get_object().user.username)
+
+    @action(detail=False)
+    @operation(returns=PaceSerializer)
+    def pace(self) -> pace.Pace:
+        """Each person's work, in all and by day."""
+        return pace.measure(self.project)
+
+
+class InvitationSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Invitation
+        fields = ["id", "role", "note", "expires_at"]
+
+
+class NewInvitationSerializer(RoleSerializer):
+    note = text(200)
+
+
+class InvitationLinkSerializer(serializers.Serializer):
+    invitation = InvitationSerializer()
+    link = serializers.CharField(help_text="It works once, and cannot be shown again.")
+
+
+class Invitations(mixins.ListModelMixin, InProject):
+    """Invitations that are still open."""
+
+    reads = Role.LEAD
+    queryset = Invitation.objects.none()
+    serializer_class = InvitationSerializer
+
+    def rows(self) -> Any:
+        return members.open_invitations().filter(project=self.project).order_by("pk")
+
+    @operation(body=NewInvitationSerializer, returns=InvitationLinkSerializer, status=201)
+    def create(self, data: Data) -> Data:
+        invitation, token = members.invite(self.user, self.project, **data)
+        link = self.request.build_absolute_uri(reverse("join", args=[token]))
+        return {"invitation": invitation, "link": link}
+
+    @operation()
+    def destroy(self) -> None:
+        members.withdraw(self.user, self.project, self.get_object().pk)

@@ -1,0 +1,31 @@
+"""A small project to try things on.
+
+Its entities go in its own register, so that it needs no download and leaves the knowledge base
+of real projects alone.
+"""
+
+from pathlib import Path
+
+from django.db import transaction
+
+from annotations.services import entities, importing, jobs, projects
+from linking.kb.sources import read_entities
+from linking.tables import ignore
+
+NAME = "Demo (sample texts)"
+FOLDER = Path(__file__).resolve().parents[1] / "demo"
+
+
+@transaction.atomic
+def create() -> None:
+    """Make the project, unless it is there."""
+    if projects.find(NAME):
+        return
+    project = projects.create(None, NAME)
+    for item in read_entities(FOLDER / "entities.csv", ignore):
+        entry = entities.from_record(project, item)
+        entry.aliases = list(item.aliases)
+        entry.save()
+    importing.import_paths(None, project, [FOLDER / "texts"])
+    project.documents.update(detected=True)
+    jobs.enqueue("suggest", project)
