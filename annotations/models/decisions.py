@@ -30,7 +30,10 @@ class Batch(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "token"], name="one_token")]
-        indexes = [models.Index(fields=["project", "user", "created_at"])]
+        indexes = [
+            models.Index(fields=["project", "user", "created_at"]),
+            models.Index(fields=["project", "user", "id"]),
+        ]
 
 
 class Decision(models.Model):

@@ -94,7 +94,7 @@ class Mention(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["document", "start"]),
-            models.Index(fields=["project", "key"]),
+            models.Index(fields=["project", "key", "decision"]),
             # Groups are counted and filtered from these two alone, without reading a row.
             models.Index(fields=[*_WAITING, "suggested", "probability", "type", "document"]),
             models.Index(fields=[*_WAITING, "probability", "key", "type", "document"]),

@@ -18,7 +18,7 @@ from annotations.models import (
     State,
     Status,
 )
-from annotations.services import access, history, suggesting
+from annotations.services import access, documents, history, suggesting
 from annotations.services.decisions import MAX_MENTIONS
 from annotations.services.history import Outcome
 from annotations.services.undo import SPAN_FIELDS, span_of
@@ -120,7 +120,7 @@ def apply_to_all(
     document = mention.document
     access.require(user, document.project, Role.EDITOR)
     text = _text(document, None)
-    refusal = _span_check(document)
+    refusal = documents.span_check(document)
 
     def change() -> list[Decision]:
         now = Mention.objects.filter(pk=mention.pk, revision=revision).first()
@@ -208,7 +208,7 @@ def _writable(document: Document, text: str, span: Span) -> Span:
         end += 1
     if end - start > MAX_NAME_LENGTH:
         raise DelicateError(f"A name has at most {MAX_NAME_LENGTH} characters.")
-    if reason := _span_check(document)(start, end):
+    if reason := documents.span_check(document)(start, end):
         raise DelicateError(f"“{text[start:end]}” cannot be marked in {document.path}: {reason}")
     return start, end
 
@@ -248,9 +248,3 @@ def _whole_words(text: str, name: str) -> Iterator[Span]:
         if whole:
             yield start, end
         start = text.find(name, end if whole else start + 1)
-
-
-def _span_check(document):  # PENDING
-    from annotations.services import documents
-
-    return documents.span_check(document)

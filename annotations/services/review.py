@@ -52,12 +52,16 @@ def waiting(project: Project, scope: Scope = EVERYTHING) -> QuerySet[Mention]:
 
 
 def queue(project: Project, scope: Scope = EVERYTHING, order: str = "useful") -> QuerySet[Mention]:
+    return in_order(waiting(project, scope), order)
+
+
+def in_order(mentions: QuerySet[Mention], order: str) -> QuerySet[Mention]:
     """The most useful first (uncertain and frequent), or the most certain."""
     if order not in ORDERS:
         raise DelicateError(f"The order is one of: {', '.join(ORDERS)}.")
     # Ties fall in the order of an index, so that the database need not sort.
     ties = ["-pk"] if order == "useful" else ["-key", "-type", "-document", "-pk"]
-    return waiting(project, scope).order_by(ORDERS[order], *ties)
+    return mentions.order_by(ORDERS[order], *ties)
 
 
 def next_document(project: Project, scope: Scope = EVERYTHING, after: int = 0) -> Document | None:
@@ -73,4 +77,4 @@ def last_action(user: User, project: Project, before: int | None = None) -> Batc
     actions = project.batches.filter(user=user, kind__in=[Batch.Kind.REVIEW, Batch.Kind.MARK])
     if before:
         actions = actions.filter(pk__lt=before)
-    return actions.exclude(Exists(undone)).order_by("-created_at").first()
+    return actions.exclude(Exists(undone)).order_by("-pk").first()

@@ -1,12 +1,7 @@
 """Finding an entity by hand, in the project's register and then in the knowledge base."""
 
-import json
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
-
-from django.db.models import TextField
-from django.db.models.functions import Cast
 
 from annotations.models import Project
 from annotations.services import entities, entries, wikidata
@@ -14,7 +9,6 @@ from annotations.services.knowledge import knowledge_base
 from annotations.services.suggestions import Candidate
 from linking import records
 from linking.errors import DelicateError
-from linking.text import fold
 
 PAGE = 10
 MAX_QUERY = 300
@@ -52,24 +46,6 @@ def search(
     for hit in _as_hits(project, items):
         hits.setdefault(hit.id, hit)
     return Results(list(hits.values())[offset:end], more=len(hits) > end)
-
-
-def in_register(project: Project, query: str) -> list[int]:
-    """The pks of entries in whose names each word of the query begins a word, the closest first."""
-    folded = fold(query)
-    words = [f" {word}" for word in folded.split()]
-    entries = project.entities.filter(merged_into=None)
-    found = []
-    for pk, label, aliases in entries.values_list("pk", "label", Cast("aliases", TextField())):
-        names = _folded_names(label, aliases)
-        if words and all(word in names for word in words):
-            found.append((f"| {folded} |" not in names, f" {folded} " not in names, len(label), pk))
-    return [pk for *_, pk in sorted(found)]
-
-
-@lru_cache(maxsize=50_000)
-def _folded_names(label: str, aliases: str) -> str:
-    return f"| {' | '.join(fold(name) for name in [label, *json.loads(aliases)])} |"
 
 
 def on_wikidata(

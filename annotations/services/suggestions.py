@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, Subquery
 
-from annotations.models import Entity, Mention, Project, State, Status, Suggestion
+from annotations.models import Decision, Entity, Mention, Project, State, Status, Suggestion
 from annotations.services import entities
 from linking import records
 
@@ -81,8 +81,11 @@ def _fresh_answers(
     project: Project, names: set[str], after: int
 ) -> dict[str, list[tuple[int, str, str]]]:
     """For each name, the (batch, type, answer) of the actions after a batch that still hold."""
+    # Naming the first such decision lets an index pass over a frequent name's older ones.
+    following = project.batches.filter(pk__gt=after, decisions__isnull=False).order_by("pk")
+    first = Decision.objects.filter(batch=Subquery(following.values("pk")[:1])).order_by("pk")
     rows = (
-        project.mentions.filter(key__in=names, decision__batch__gt=after)
+        project.mentions.filter(key__in=names, decision__gte=Subquery(first.values("pk")[:1]))
         .filter(status__in=[Status.VALIDATED, Status.IMPORTED])
         .values_list("key", "decision__batch", "type", "state", "entity", "entity__qid")
         .annotate(Count("pk"))

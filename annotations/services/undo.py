@@ -23,7 +23,8 @@ def undo(
 ) -> Outcome:
     """Undo one decision, a batch or a period's work. Editors undo their own; leads, anyone's."""
     access.require(user, project, Role.EDITOR)
-    chosen = chosen.filter(batch__project=project, undoes=None, undone_by=None)
+    # With `undoes=None`, SQLite would walk that unique index through every decision.
+    chosen = chosen.filter(batch__project=project, undone_by=None).exclude(undoes__gt=0)
     if user and chosen.exclude(batch__user=user).exists():
         try:
             access.require(user, project, Role.LEAD)

@@ -35,7 +35,7 @@ def build(
 ) -> tuple[Project, User]:
     """A project whose mentions all have suggestions, and its lead. A few names make up most."""
     chance = random.Random(0)
-    lead = User.objects.create_user(f"lead-{projects.slug_for(name)}")
+    lead = User.objects.create_user(f"lead-{projects.slug_for(name)}", is_staff=True)
     project = projects.create(lead, name)
     entities = Entity.objects.bulk_create(
         _entity(project, number, chance) for number in range(mentions // MENTIONS_PER_ENTITY + 20)

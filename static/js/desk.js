@@ -90,7 +90,7 @@ document.addEventListener("click", (event) => {
   // The second half of a double click would answer a mention that nobody has read.
   if (button.name && event.detail > 1) event.preventDefault();
   // After a click with the mouse, Enter should accept again.
-  if (event.detail && !button.closest("dialog")) button.blur();
+  if (event.detail && !button.name && !button.closest("dialog")) button.blur();
   if (button.dataset.opens) {
     const dialog = document.getElementById(button.dataset.opens);
     dialog.showModal();
@@ -140,7 +140,8 @@ if (desk) {
       desk.removeAttribute("aria-busy");
       arrive();
     } else if (!$(".chosen")) highlight(hits()[event.target.id === "results" ? 0 : desk.dataset.hit]);
-    proceed();
+    // htmx would drop a request made before it has finished with this one.
+    queueMicrotask(proceed);
   });
   desk.addEventListener("click", ({ target }) => {
     if (target.matches(".more")) desk.dataset.hit = hits().indexOf(target);

@@ -107,6 +107,10 @@ export function arrive() {
 }
 
 document.addEventListener("selectionchange", showSelection);
+// Pressing one of its buttons must not drop the selection.
+document.addEventListener("mousedown", (event) => {
+  if (event.target.closest("#selection")) event.preventDefault();
+});
 document.addEventListener("click", ({ target }) => {
   const name = target.closest("#text [data-mention]");
   if (name && getSelection().isCollapsed) load($("#text").dataset.address + name.dataset.mention);

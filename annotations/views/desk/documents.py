@@ -33,7 +33,7 @@ def document(request: Request, project: Project, pk: int) -> HttpResponse:
     shown = get_object_or_404(project.documents, pk=pk)
     desk = Desk(request, project)
     report = desk.act(_Marks(desk, shown).verbs())
-    own = with_details(project).filter(document=shown)
+    own = with_details(shown)
     pks = report.revisit or [m.pk for m in report.outcome.changed if desk.verb == "add"]
     pks = pks or list(desk.seen) or [whole(request.GET.get("mention", "0"))]
     current = own.filter(pk=pks[0]).first()

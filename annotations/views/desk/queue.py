@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from annotations.models import Mention, Project, Role
+from annotations.models import Document, Mention, Project, Role
 from annotations.services import concordance, review, suggestions
 from annotations.views.base import Request, project_view
 from annotations.views.desk.base import Desk, whole
@@ -14,8 +14,8 @@ from annotations.views.desk.base import Desk, whole
 CONTEXT = 520
 
 
-def with_details(project: Project) -> QuerySet[Mention]:
-    return project.mentions.select_related("document", "entity", "decision__batch")
+def with_details(owner: Project | Document) -> QuerySet[Mention]:
+    return owner.mentions.select_related("document", "entity", "decision__batch")
 
 
 def panel(project: Project, mention: Mention) -> dict[str, Any]:

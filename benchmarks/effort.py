@@ -1,0 +1,149 @@
+"""Editor actions per mention: a simulated editor reviews an edition whose links are hidden.
+
+EFFORT chooses the runs, as in EFFORT="moro:groups dz:queue". The corpus is moro or dz. The way is
+groups, queue (one by one) or fixed (groups, without learning). DELICATE_KB names the knowledge base.
+"""
+
+import os
+import sys
+import tempfile
+import time
+import zipfile
+from dataclasses import replace
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from annotations.formats import documents as formats
+from annotations.formats import eneide
+from benchmarks.common import DATA, start_django
+from linking.records import Document, Mention
+from linking.tables import read_table
+
+# In use, a worker re-scores within seconds of each answer, and retrains far more often than this.
+FIRST_RETRAINING, RETRAINING_GROWTH = 300, 4
+RESCORING_SHARE, LEAST_BETWEEN_RESCORINGS = 0.2, 40
+
+
+def run(scale: int) -> dict[str, float | str]:
+    start_django()
+    from annotations.services.knowledge import knowledge_base
+
+    if not knowledge_base().state().entities:
+        return {"effort": "not measured: set DELICATE_KB to a knowledge base"}
+    figures: dict[str, float | str] = {}
+    for variant in os.environ.get("EFFORT", "moro:groups").split():
+        corpus, way = variant.split(":")
+        found = simulate(variant.replace(":", " "), {"moro": moro, "dz": dz}[corpus](), way)
+        figures |= {f"{variant}, {name}": value for name, value in found.items()}
+    return figures
+
+
+def simulate(name: str, corpus: list[Document], way: str) -> dict[str, float | str]:
+    from django.contrib.auth.models import User
+
+    from annotations.models import Role, Suggestion
+    from annotations.services import scoring
+    from benchmarks.support.editor import Editor
+
+    started = time.process_time()
+    project, gold = import_unlinked(name, corpus)
+    user = User.objects.create_user(project.slug)
+    project.memberships.create(user=user, role=Role.EDITOR)
+    scoring.score_all(project)
+    worker = Worker(project, len(gold))
+    if way == "fixed":
+        # As if the model had seen every later answer, so that none is mixed into its suggestions.
+        Suggestion.objects.filter(mention__project=project).update(batch=2**62)
+    editor = Editor(user, project, gold, (lambda _: None) if way == "fixed" else worker.follow)
+    by_group = editor.review_by_group
+    {"groups": by_group, "fixed": by_group, "queue": editor.review_one_by_one}[way]()
+    return {
+        "actions per mention": editor.cost / len(gold),
+        "the same with the keys for a spelling": (editor.cost - editor.saved_by_keys) / len(gold),
+        "mentions": len(gold),
+        "entities": len(set(gold.values())),
+        "wrong at the end": editor.wrong(),
+        "actions": ", ".join(f"{count} {action}" for action, count in editor.actions.most_common()),
+        "retrainings": worker.retrainings,
+        "rescorings": worker.rescorings,
+        "CPU seconds": time.process_time() - started,
+    }
+
+
+class Worker:
+    """Does in the editor's pauses what the real one does in the background."""
+
+    def __init__(self, project: Any, total: int) -> None:
+        self.project, self.total = project, total
+        self.decided = self.scored_at = self.retrainings = self.rescorings = 0
+        self.retrain_at = FIRST_RETRAINING
+
+    def follow(self, settled: int) -> None:
+        from annotations.services import scoring, training
+
+        self.decided += settled
+        left = self.total - self.decided
+        if self.decided >= self.retrain_at and left:
+            training.retrain_ranker(self.project)
+            self.retrainings += 1
+            self.retrain_at = self.decided * RETRAINING_GROWTH
+        elif self.decided - self.scored_at < max(LEAST_BETWEEN_RESCORINGS, RESCORING_SHARE * left):
+            return
+        scoring.score_all(self.project)
+        self.rescorings += 1
+        self.scored_at = self.decided
+        print(f"{self.decided:,} of {self.total:,} decided", file=sys.stderr, flush=True)
+
+
+def import_unlinked(name: str, corpus: list[Document]) -> tuple[Any, dict[int, str]]:
+    """A project with the texts and their names, but no link and no register; and the answers."""
+    from django.core.management import call_command
+
+    from annotations.services import projects
+
+    answers = {(d.id, m.start, m.end): m.answer for d in corpus for m in d.mentions if m.answer}
+    hidden = [
+        replace(d, mentions=tuple(replace(m, answer=None) for m in d.mentions if m.answer))
+        for d in corpus
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        texts, names = Path(folder, "paragraphs.csv"), Path(folder, "annotations.csv")
+        texts.write_bytes(eneide.write_paragraphs(hidden))
+        names.write_bytes(eneide.write_annotations(eneide.annotations_of(hidden), states=False))
+        call_command("import_documents", name, texts, stdout=StringIO())
+        call_command("import_decisions", name, names, stdout=StringIO())
+    project = projects.find(name)
+    rows = project.mentions.values_list("pk", "document__path", "start", "end")
+    gold = {pk: answers[path, start, end] for pk, path, start, end in rows}
+    assert len(gold) == len(answers) and not project.entities.exists()
+    return project, gold
+
+
+def moro() -> list[Document]:
+    table = read_table(DATA / "editions" / "moro-dates.csv", required=("doc_id",))
+    metadata = {row["doc_id"]: (row["title"], row["publication_date"]) for row in table}
+    corpus = []
+    with zipfile.ZipFile(DATA / "editions" / "moro-edition.zip") as edition:
+        for path in sorted(name for name in edition.namelist() if name.endswith(".html")):
+            page = formats.read(edition.read(path), path)
+            links = page.links()
+            mentions = []
+            for name in page.names:
+                pointers = sorted(links[name.start, name.end], key=lambda p: p.scheme != "wikidata")
+                answer = pointers[0].value if pointers else None
+                mentions.append(Mention(name.start, name.end, name.type, answer))
+            title, date = metadata.get(path, (page.title, page.date))
+            corpus.append(Document(path, page.text, tuple(mentions), date or None, title=title))
+    return corpus
+
+
+def dz() -> list[Document]:
+    folder = DATA / "eneide" / "DZ"
+    return [
+        document
+        for split in ("train", "dev")
+        for document in eneide.read_corpus(
+            folder / f"paragraphs_{split}.csv", folder / f"annotations_{split}.csv"
+        )
+    ]

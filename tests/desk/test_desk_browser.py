@@ -1,0 +1,140 @@
+"""The keyboard and the mouse, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from annotations.models import Decision, Mention
+from annotations.services import exporting
+from tests.accessibility import assert_accessible, logged_in_page
+
+DESK = "/p/letters/review/"
+
+
+@pytest.fixture
+def page(browser, live_server, client, editor):
+    page = logged_in_page(browser, live_server, client, editor)
+    yield page
+    page.context.close()
+    assert not page.faults
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def says(page, words):
+    expect(page.locator("#message")).to_contain_text(words, timeout=15_000)
+
+
+def answers(mentions):
+    fresh = [Mention.objects.get(pk=mention.pk) for mention in mentions]
+    return [mention.entity.label if mention.entity else mention.state for mention in fresh]
+
+
+def hold_next_save(page, handle):
+    page.route(lambda url: "/review/queue/" in url, handle, times=1)
+
+
+def test_keys_typed_during_a_slow_save_each_reach_their_own_mention(page, montis):
+    mentions = montis("Aa", "Bb", "Cc", "Dd", "Ee", "Ff")
+    page.goto(DESK + "queue/")
+    assert_accessible(page)
+    held = []
+    hold_next_save(page, lambda route: held.append(route))
+    press(
+        page, "Enter", "2", "/", *"parigi", "Enter", "Shift+Digit2", "e", *"Zio", "Enter", "s", "n"
+    )
+    assert not Decision.objects.exists()
+    held[0].continue_()
+    says(page, "“Ff”: not in Wikidata")
+    assert answers(mentions) == ["Vincenzo Monti", "Mario Monti", "Parigi", "Zio", "open", "nil"]
+    assert Mention.objects.get(surface="Dd").rejected == ["Q2"]
+
+
+def test_a_save_whose_reply_is_lost_says_so_and_counts_once(page, montis):
+    mentions = montis("Aa", "Bb", "Cc")
+    page.goto(DESK + "queue/")
+    held = []
+    hold_next_save(page, lambda route: held.append(route))
+    press(page, "Enter", "n")
+    held[0].fetch()
+    held[0].abort()
+    expect(page.locator("#unsaved")).to_contain_text("The key that you typed next will follow")
+    press(page, "Enter")
+    says(page, "“Bb”: not in Wikidata")
+    assert answers(mentions) == ["Vincenzo Monti", "nil", "open"]
+    assert Decision.objects.count() == 2
+    expect(page.locator(".conflict")).to_have_count(0)
+
+    page.context.clear_cookies(name="sessionid")
+    press(page, "Enter")
+    expect(page.locator("#unsaved")).to_contain_text("You are logged out")
+
+
+def test_case_10_a_conflict_stays_on_screen_and_back_shows_what_holds(page, montis):
+    mentions = montis("Aa", "Bb", "Cc")
+    other = page.context.new_page()
+    page.goto(DESK + "queue/"), other.goto(DESK + "queue/")
+    other.get_by_role("button", name="Link to Vincenzo Monti").dblclick(delay=150)
+    says(other, "“Aa”: linked")
+    press(page, "2", "n")
+    says(page, "“Bb”: not in Wikidata")
+    expect(page.locator(".conflict")).to_contain_text("Vincenzo Monti (editor1)")
+    page.goto(DESK)
+    page.go_back()
+    expect(page.locator("h1")).to_contain_text("Cc")
+    assert answers(mentions) == ["Vincenzo Monti", "nil", "open"]
+
+
+def test_a_group_by_keyboard(page, montis):
+    mentions = montis("Monti", "Monti", "Monti", "Mario", "Mario")
+    page.goto(DESK)
+    assert_accessible(page)
+    press(page, "Enter")
+    page.wait_for_url("**/group/**")
+    press(page, "ArrowDown", "Space", "ArrowDown", "ArrowDown", "w")
+    expect(page.locator(".accept")).to_contain_text("Link 2 to Vincenzo Monti")
+    assert_accessible(page)
+    press(page, "Enter", "o", "i", "Enter")
+    says(page, "2 names: linked to Mario Monti")
+    first, second = "Vincenzo Monti", "Mario Monti"
+    assert answers(mentions) == [first, "unidentifiable", first, second, second]
+
+
+def test_case_7_a_selection_counts_code_points(page, letter, project):
+    document = letter("<p>😀 Prima.</p><p>𝔄 😀 [[Mu&#x308;ller]]<note>Nota.</note> Parigi</p>")
+    page.goto(f"{DESK}documents/{document.pk}/")
+    box = page.evaluate("""() => {
+        const range = new Range(), text = document.querySelectorAll("#text p")[1].lastChild;
+        range.setStart(text, 1), range.setEnd(text, 7);
+        return range.getBoundingClientRect().toJSON();
+    }""")
+    middle = box["top"] + box["height"] / 2
+    page.mouse.move(box["left"] + 1, middle)
+    page.mouse.down()
+    page.mouse.move(box["right"] - 1, middle)
+    page.mouse.up()
+    page.get_by_role("button", name="Mark as place").click()
+    says(page, "Marked “Parigi”")
+    expect(page.locator("#text [aria-current]")).to_have_text("Parigi")
+    press(page, "/", *"Q90", "Enter")
+    says(page, "linked to Parigi")
+    stored = document.mentions.get(type="LOC")
+    assert document.current.text[stored.start : stored.end] == "Parigi"
+    assert_accessible(page)
+    [exported] = exporting.outputs(project, "tei", exporting.Result())
+    assert (
+        '<placeName ref="http://www.wikidata.org/entity/Q90">Parigi</placeName>'
+        in exported.data.decode()
+    )
+
+
+def test_spans_are_marked_and_mended_by_keyboard(page, letter):
+    document = letter("<p>😀 [[Monaldo]] Leopardi a San Leo.</p>")
+    page.goto(f"{DESK}documents/{document.pk}/")
+    right, more = "ArrowRight", "Shift+ArrowRight"
+    press(page, more, "r", right, right, right, more, "l", "ArrowUp", "w")
+    says(page, "Changed the type of “Monaldo Leopardi”")
+    found = document.mentions.order_by("start").values_list("surface", "type")
+    assert list(found) == [("Monaldo Leopardi", "WORK"), ("San Leo", "LOC")]
