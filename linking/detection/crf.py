@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from linking.detection.features import BITS
-from linking.detection.tokens import Indices, Tokens
+from linking.detection.tokens import BREAK, Indices, Tokens
 from linking.records import TYPES
 
 Floats = NDArray[np.float32]
@@ -34,6 +34,7 @@ _ALLOWED = np.outer(1 - _OPEN, 1 - _GOES_ON) + np.outer(_OPEN, _GOES_ON) * (
     _PARTS[:, 4:] @ _PARTS[:, 4:].T
 )
 
+_NEVER = -1000
 WINDOW = 32
 MARGIN = 16
 BATCH = 48
@@ -63,9 +64,13 @@ def _marginals(scores: Floats) -> Floats:
     return both / (both @ ones) @ _PARTS
 
 
-def predict(weights: Floats, features: Iterable[Rows]) -> Floats:
+def predict(weights: Floats, tokens: Tokens, features: Iterable[Rows]) -> Floats:
     """Each token's probabilities. Windows overlap, so a name is never cut at an edge."""
     scores = reduce(iadd, (weights.take(rows, axis=0) for rows in features))
+    scores[tokens.where(lambda word: word == BREAK), :4] = _NEVER
+    scores[tokens.where(lambda word: not word[0].isalpha()), ALONE] = _NEVER
+    scores[tokens.where(lambda word: not word[0].isalnum()), FIRST] = _NEVER
+    scores[tokens.where(lambda word: not word[0].isalnum() and word not in ".'’"), LAST] = _NEVER
     step = 4 * WINDOW
     places = np.arange(-MARGIN, step + MARGIN)[:, None] + np.arange(0, len(scores), step)
     windows = _marginals(scores.take(places, axis=0, mode="wrap"))[MARGIN:-MARGIN]

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linking.detection.lexicon import word_class
+from linking.detection.lexicon import german_nouns, greetings, word_class
 from linking.detection.names import LOWERED, SEEN, WORD, WRITTEN, Counts, NameCounts
-from linking.detection.tokens import BREAK, Hashes, Indices, Tokens, mix, shift
+from linking.detection.tokens import BREAK, Hashes, Indices, Tokens, digest, mix, shift
 from linking.kb import KnowledgeBase
 from linking.text import fold
 
@@ -50,22 +50,20 @@ def _only(where: NDArray[np.bool_], values: Hashes) -> Hashes:
     return np.where(where, values, np.uint64(0))
 
 
-def _in_document(tokens: Tokens, words: Hashes, where: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Whether each token's word stands, in the same document, at one of the given places."""
-    keys = mix(words, tokens.document)
-    return np.isin(keys, keys[where])
-
-
 def _text_features(tokens: Tokens, shape: Hashes) -> Iterator[Feature]:
-    lowered, capital = tokens.lowered, tokens.where(_is_capital)
-    kind = tokens.hashed(lambda word: word_class(word) or _shape(word))
+    lowered, capital = tokens.lowered, tokens.where(_is_capital) & (shape != digest("x"))
+    kind = np.where(
+        tokens.where(lambda w: bool(word_class(w))),
+        tokens.hashed(lambda w: word_class(w) or ""),
+        shape,
+    )
     size = np.array([min(len(word), 7) for word in tokens.vocabulary])[tokens.word]
     joined = tokens.start == shift(tokens.end, -1)
     fine = mix(shape, kind, joined, size < 3, size < 5)
-    stop = tokens.where(lambda word: word in (BREAK, "\n", ".", "!", "?", ":", "«", "“", '"'))
+    stop = tokens.where(lambda word: word in (BREAK, ".", "!", "?", ":", "«", "“", '"'))
     opens = shift(stop, -1)
-    inner = _in_document(tokens, lowered, capital & ~opens)
-    plain = _in_document(tokens, lowered, ~capital)
+    inner = tokens.share_at(capital & ~opens) > 0
+    plain = tokens.share_at(~capital) > 0
     yield FORM, mix(shape, opens, inner, plain)
     yield FORM, mix(shape, size, shift(kind, 1))
     yield FORM, mix(shape, shift(size, -2), shift(kind, -1), shift(shape, -2))
@@ -192,15 +190,36 @@ def _kb_features(tokens: Tokens, shape: Hashes, kb: KnowledgeBase | None) -> Ite
         yield KB, _only(typed > 0, mix(typed, shape, shift(shape, offset)))
 
 
+def _wider_features(tokens: Tokens, shape: Hashes) -> Iterator[Feature]:
+    """A name is often explained where it first occurs in a document, and taken as known later."""
+    capital = tokens.where(_is_capital)
+    _, firsts, word, uses = np.unique(
+        mix(tokens.written, tokens.document),
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
+    )
+    first = firsts[word]
+    is_first = first == np.arange(len(tokens))
+    yield FORM, _only(capital, mix(shape, is_first, uses[word].clip(max=3), shift(shape, 1)))
+    yield LEXICAL, _only(capital, mix(tokens.written, is_first))
+    for side in (-1, 1):
+        yield LEXICAL, _only(capital & ~is_first, shift(tokens.lowered, side)[first])
+        yield LEXICAL, mix(shape, shift(tokens.lowered, 3 * side))
+        yield FORM, mix(shape, *(shift(shape, side * step) for step in (1, 2, 3)))
+
+
 def extract(
     tokens: Tokens, names: NameCounts, kb: KnowledgeBase | None, counted: bool = False
 ) -> Iterator[tuple[int, NDArray[np.int32]]]:
     """Each feature's group, and its row of weights for each token."""
     shape = tokens.hashed(_shape)
+    shape[(german_nouns(tokens) | greetings(tokens)) & (shape == digest("Xx"))] = digest("x")
     features = chain(
         _text_features(tokens, shape),
         _project_features(tokens, shape, names, counted),
         _kb_features(tokens, shape, kb),
+        _wider_features(tokens, shape),
     )
     for number, (group, values) in enumerate(features):
         rows = mix(values, number, 0) >> np.uint64(64 - BITS)

@@ -20,7 +20,8 @@ FORMAT = 1
 """Raise it whenever the features change: weights mean nothing under other hashes."""
 SHIPPED = Path(__file__).parents[1] / "data" / "tagger.npz"
 LEAST_PROBABILITY = 0.4
-"""About half the F1 that can be reached, which is the threshold that maximises it."""
+LEAST_PROBABILITY_UNADAPTED = 0.2
+"""F1 peaks at a threshold of about half of itself, and is lower before a project has taught it."""
 _STEP = np.float32(1 / 64)
 """Weights are stored as multiples of this."""
 
@@ -42,7 +43,8 @@ class Tagger:
 
     def propose(self, tokens: Tokens, kb: KnowledgeBase | None) -> list[list[Mention]]:
         rows = (rows for _, rows in features.extract(tokens, self.names, kb))
-        spans = sorted(crf.spans(crf.predict(self.weights, rows), LEAST_PROBABILITY), reverse=True)
+        least = LEAST_PROBABILITY if len(self.names.keys) else LEAST_PROBABILITY_UNADAPTED
+        spans = sorted(crf.spans(crf.predict(self.weights, tokens, rows), least), reverse=True)
         return tokens.by_document(span[1:] for span in spans)
 
     def save(self, path: Path) -> None:

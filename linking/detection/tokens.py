@@ -16,8 +16,10 @@ Indices = NDArray[np.intp]
 
 # Combining accents and soft hyphens belong to their word; other invisible marks are no tokens.
 _TOKEN = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f\u00ad])*|[^\s\u200b-\u200f\ufeff]|\n")
-BREAK = ""
-"""The token before and after every document."""
+# A line of this length was wrapped by whoever typed it, and its sentence goes on.
+_WRAPPED = re.compile(r"^(.{50,100})\n(?=\S)", re.MULTILINE)
+BREAK = "\n"
+"""Ends a paragraph or a verse, and stands before and after every document. No name crosses it."""
 
 
 def digest(text: str) -> int:
@@ -61,7 +63,7 @@ class Tokens:
         for document in documents:
             found = [
                 (vocabulary.setdefault(match[0], len(vocabulary)), *match.span())
-                for match in _TOKEN.finditer(document.text)
+                for match in _TOKEN.finditer(_WRAPPED.sub(r"\1 ", document.text))
             ]
             end = len(document.text)
             # Two breaks a side keep every feature within its own document.
@@ -93,6 +95,15 @@ class Tokens:
     def lowered(self) -> Hashes:
         return self.hashed(lambda word: word.replace("’", "'").lower())
 
+    @cached_property
+    def _word_in_document(self) -> Indices:
+        return np.unique(mix(self.lowered, self.document), return_inverse=True)[1]
+
+    def share_at(self, places: NDArray[np.bool_]) -> NDArray[np.float64]:
+        """For each token, the share of its word's uses in the document that are at these places."""
+        word = self._word_in_document
+        return (np.bincount(word, places) / np.bincount(word))[word]
+
     def mentions(self) -> Iterator[tuple[int, int, str]]:
         """The first token, length and type of each mention that is made of whole tokens.
 
@@ -112,7 +123,7 @@ class Tokens:
                     yield low + first, stop - first, mention.type
 
     def by_document(self, spans: Iterable[tuple[int, int, str]]) -> list[list[Mention]]:
-        """The reverse of `mentions`. Spans that run over the edge of a document are dropped."""
+        """The reverse of `mentions`. Spans that cross a break are dropped."""
         found: list[list[Mention]] = [[] for _ in self.documents]
         for first, length, type in spans:
             if self.word[first : first + length].all():
