@@ -11,6 +11,7 @@ from linking.errors import DelicateError
 from linking.progress import Progress
 from linking.records import TYPES, Entity, Office, parse_qid
 from linking.tables import MAX_BYTES, Warn, read_table
+from linking.text import fold
 from linking.wikidata.dumps import bare_record
 from linking.wikidata.streams import batches, head
 
@@ -33,13 +34,16 @@ _TYPE_NAMES = {name: name for name in TYPES} | {
     "ORGANISATION": "ORG",
     "ORGANIZATION": "ORG",
 }
-_ISO_DATE = re.compile(r"-?[0-9]{4,11}(?:-(?:0[1-9]|1[0-2])(?:-(?:0[1-9]|[12][0-9]|3[01]))?)?")
+_ISO_DATE = re.compile(
+    r"(?:-[0-9]{4,11}|[0-9]{4})(?:-(?:0[1-9]|1[0-2])(?:-(?:0[1-9]|[12][0-9]|3[01]))?)?"
+)
 _COUNT = re.compile(r"([0-9]{1,9})(?:[.,]0)?")
 
 
 def json_records(path: Path, warn: Warn, progress: Progress) -> Iterator[tuple[str, Record]]:
     """Each object, with its place in the file."""
-    lines = (line for batch in batches(path, b"\n", 0, progress) for line in batch.records)
+    records = (record for batch in batches(path, b"\n", 0, progress) for record in batch.records)
+    lines = (line for record in records for line in record.splitlines() or [b""])
     for number, line in enumerate(lines, 1):
         if text := bare_record(line):
             try:
@@ -128,7 +132,7 @@ def _qid(value: Any) -> str:
 
 
 def _types(value: Any) -> tuple[str, ...]:
-    names = [_text(name).upper() for name in _list(value)]
+    names = [fold(_text(name)).upper() for name in _list(value)]
     if unknown := [name for name in names if name not in _TYPE_NAMES]:
         raise DelicateError(f"“{unknown[0][:40]}” is not one of {', '.join(TYPES)}.")
     return tuple(dict.fromkeys(_TYPE_NAMES[name] for name in names))

@@ -14,7 +14,7 @@ GRAMS = _BASE**3
 _CODES = np.zeros(256, np.int32)
 _CODES[list(_ALPHABET)] = np.arange(1, _BASE)
 
-_DIGRAPHS = (("ph", "f"), ("ae", "e"), ("oe", "e"), ("ct", "t"), ("pt", "t"), ("qu", "cu"))
+_DIGRAPHS = {"ph": "f", "ae": "e", "oe": "o", "ue": "u", "ct": "t", "pt": "t", "qu": "cu"}
 _LETTERS = str.maketrans("yjkwvxz", "iicuuss", "h")
 _SOFT_T = re.compile(r"t(?=i[aeou])")
 _DOUBLED = re.compile(r"([a-z])\1+")
@@ -23,7 +23,7 @@ _ENDING = re.compile(r"(?<=[a-z]{2}[^aeiou\W])(?:[aeiou]{1,3}[sm]?|s)$", re.MULT
 
 def skeleton(lines: str) -> str:
     """Erase, in one word a line, what spellings often disagree on: ph/f, y/i, u/v, ll/l."""
-    for digraph, plain in _DIGRAPHS:
+    for digraph, plain in _DIGRAPHS.items():
         lines = lines.replace(digraph, plain)
     return _DOUBLED.sub(r"\1", _SOFT_T.sub("s", lines.translate(_LETTERS)))
 

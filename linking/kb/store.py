@@ -189,7 +189,7 @@ class KnowledgeBase:
                     ):  # Else a newer build has just removed it.
                         raise DelicateError(
                             f"The knowledge base in {self.path} is damaged ({error}). "
-                            f"Delete {MANIFEST} there and run build_kb again."
+                            "Run build_kb with --replace."
                         ) from error
             inode = (_identity(self.path / overlay.FILE) or (None,))[0]
             if inode != self._overlay_inode:

@@ -60,7 +60,7 @@ def check_format(found: object, path: Path) -> None:
     if found != FORMAT:
         raise DelicateError(
             f"{path} has format {found}, and this version of DELICATE reads format {FORMAT}. "
-            "Move the knowledge base's folder away and run build_kb again."
+            "Upgrade DELICATE, or move the folder away and run build_kb again."
         )
 
 

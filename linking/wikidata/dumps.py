@@ -14,7 +14,7 @@ import msgspec
 from linking.errors import DelicateError
 from linking.kb.tables import AMONG, listed, pack, unpack
 from linking.progress import Progress, silent
-from linking.records import Entity
+from linking.records import Entity, is_qid
 from linking.tables import Warn, ignore
 from linking.wikidata import items
 from linking.wikidata.classes import Classes, parents_of
@@ -64,6 +64,7 @@ class _Parser:
             sitelinks=dict[str, msgspec.Raw] | list,
         )
         self._decode = msgspec.json.Decoder(shape).decode
+        self._decode_labels = msgspec.json.Decoder(_only(labels=Any)).decode
 
     def store(self, line: bytes, scratch: Scratch) -> None:
         if line.rfind(self._mark) < 0 and b'"P279"' not in line:
@@ -75,17 +76,19 @@ class _Parser:
             row = (item["id"], " ".join(parents))
             scratch.tables.execute("INSERT OR REPLACE INTO classes VALUES (?, ?)", row)
         sitelinks = item.get("sitelinks") or {}
-        if (self._site and self._site not in sitelinks) or items.is_wiki_page(item):
+        if self._site and self._site not in sitelinks:
+            return
+        classes = items.classes_of(item)
+        if items.WIKI_PAGES.intersection(classes):
             return
         for site in {self._site, self._own_site} & sitelinks.keys():
             sitelinks[site] = msgspec.json.decode(sitelinks[site])
-        if not part(item, "labels"):
-            item = msgspec.json.decode(record)  # It may have a label in some other language.
+        if not part(item, "labels") and is_qid(item.get("id", "")):
+            item["labels"] = self._decode_labels(record).get("labels")  # In any other language.
         if entity := items.parse_untyped(item, self._language):
-            classes = " ".join(items.classes_of(item))
             article = items.article_of(item, self._site or self._own_site)
             sql = "INSERT INTO items VALUES (?, ?, ?)"
-            scratch.tables.execute(sql, (pack(entity), classes, article))
+            scratch.tables.execute(sql, (pack(entity), " ".join(classes), article))
 
 
 def read_dump(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 from linking.records import Entity, Office, is_qid
 from linking.wikidata.classes import Classes
@@ -25,6 +26,7 @@ WIKI_PAGES = frozenset({"Q4167410", "Q22808320", "Q4167836", "Q11266439", "Q1340
 _QUALIFIER = re.compile(r" \([^()]*\)$")
 
 
+@cache
 def languages_for(language: str) -> tuple[str, ...]:
     """Whose labels are kept, in order of preference: old texts often use Latin or French names."""
     return tuple(

@@ -2,7 +2,7 @@
 
 import calendar
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 Item = Mapping[str, Any]
@@ -45,17 +45,20 @@ def best(item: Item, properties: Iterable[str]) -> list[Any]:
     return snaks
 
 
-def _values(snaks: Iterable[Any]) -> list[dict[str, Any]]:
-    """An unknown value, or none, has no `datavalue`."""
-    values = (part(snak, "datavalue").get("value") for snak in snaks)
-    return [value for value in values if isinstance(value, dict)]
+def _values(snaks: Iterable[Any]) -> Iterator[dict[str, Any]]:
+    for snak in snaks:
+        # An unknown value, or none, has no datavalue.
+        if "datavalue" in snak and isinstance(value := snak["datavalue"]["value"], dict):
+            yield value
 
 
 def item_ids(snaks: Iterable[Any]) -> list[str]:
-    """Old dumps give only the number."""
-    values = (value for value in _values(snaks) if value.get("entity-type", "item") == "item")
-    ids = (v.get("id") or f"Q{v['numeric-id']}" for v in values if "id" in v or "numeric-id" in v)
-    return list(dict.fromkeys(ids))
+    ids = {}
+    for value in _values(snaks):
+        # Old dumps give only the number.
+        if value.get("entity-type", "item") == "item" and ("id" in value or "numeric-id" in value):
+            ids[value.get("id") or f"Q{value['numeric-id']}"] = None
+    return list(ids)
 
 
 def earliest(snaks: Iterable[Any]) -> str | None:
