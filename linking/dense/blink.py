@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel
 
 from linking.dense.encoder import Encoder, Text, surroundings
 from linking.dense.pretrained import (
@@ -16,6 +16,7 @@ from linking.dense.pretrained import (
     device,
     fingerprint,
     load_pretrained,
+    load_tokenizer,
     sample_weights,
 )
 from linking.errors import DelicateError
@@ -69,7 +70,7 @@ class BlinkEncoder(Encoder):
         backbone, lowercase = settings["bert_model"], settings.get("lowercase", False)
         config = load_pretrained(AutoConfig, backbone)
         out_dim = settings["out_dim"] if settings.get("add_linear") else None
-        self.tokenizer = load_pretrained(AutoTokenizer, backbone, do_lower_case=lowercase)
+        self.tokenizer = load_tokenizer(backbone, do_lower_case=lowercase)
         self.mention_length = settings.get("max_context_length", 128)
         self.entity_length = settings.get("max_cand_length", 128)
         self.towers = _load_towers(folder / "pytorch_model.bin", config, out_dim)

@@ -1,33 +1,26 @@
-"""Giving the entities of a knowledge base their vectors. Torch loads only once there is work."""
+"""Giving the entities of a knowledge base their vectors. Importing this does not load torch."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
 from linking.dense.state import PROGRESS, read_note, write_note
 from linking.dense.table import digest
+from linking.kb import KnowledgeBase
 from linking.progress import Progress, silent
 from linking.records import Entity, is_qid
 
 if TYPE_CHECKING:
     from linking.dense.encoder import Encoder
     from linking.dense.store import VectorStore
-    from linking.kb import KnowledgeBase
 
 CHUNK = 4096
 MAX_UNINDEXED_BYTES = 160_000_000
 """Every worker holds the vectors that the index lacks, so a long build indexes on its way."""
 FEW_UNINDEXED = 5000
 """So few are searched exactly in less time than a new index would save."""
-
-
-def _open(kb_dir: Path, setting: str) -> tuple["Encoder", "VectorStore"]:
-    from linking.dense.loading import open_vectors
-
-    return open_vectors(kb_dir, setting)
 
 
 def _encode_new(encoder: "Encoder", store: "VectorStore", entities: Iterable[Entity]) -> None:
@@ -40,12 +33,7 @@ def _encode_new(encoder: "Encoder", store: "VectorStore", entities: Iterable[Ent
         store.table.put(new, [digests[number] for number in new], vectors)
 
 
-def add_vectors(kb_dir: Path, entities: Iterable[Entity], encoder: str = "") -> None:
-    """Store the vectors of some entities for good. Every process finds them at once."""
-    _encode_new(*_open(kb_dir, encoder), entities)
-
-
-def _remaining(kb: "KnowledgeBase", row: int, cursor: int) -> Iterator[tuple[int, int, Entity]]:
+def _remaining(kb: KnowledgeBase, row: int, cursor: int) -> Iterator[tuple[int, int, Entity]]:
     """Each entity with the place to resume after it. The overlay is last, so that it wins."""
     for entity in kb.base_entities(row):
         row += 1
@@ -55,13 +43,15 @@ def _remaining(kb: "KnowledgeBase", row: int, cursor: int) -> Iterator[tuple[int
 
 
 def build_vectors(
-    kb: "KnowledgeBase", encoder: str = "", progress: Progress = silent, limit: int | None = None
+    kb: KnowledgeBase, encoder: str = "", progress: Progress = silent, limit: int | None = None
 ) -> bool:
     """Encode what is new or changed, from where the last call stopped; True once all is done.
 
     With a `limit`, it returns after that many entities, so that a job can take turns with others.
     """
-    model, store = _open(kb.path, encoder)
+    from linking.dense.loading import open_vectors
+
+    model, store = open_vectors(kb.path, encoder)
     path = store.folder / PROGRESS
     with FileLock(store.folder / "build.lock"):
         state, note = kb.state(), read_note(path)
@@ -72,7 +62,7 @@ def build_vectors(
         def record(finished: bool) -> None:
             shown = total if finished else min(done, total)
             place = {"build": state.build, "row": row, "cursor": cursor}
-            write_note(path, **place, done=shown, total=total, finished=finished)
+            write_note(path, **place, done=shown, finished=finished)
             progress("Encoding entities", shown, total)
 
         def unindexed() -> int:
@@ -92,5 +82,6 @@ def build_vectors(
         if unindexed() > (FEW_UNINDEXED if store.indexed() else 0):
             progress("Indexing vectors", 0, 0)
             store.reindex()
+        cursor = max(cursor, state.cursor)
         record(finished=True)
     return True

@@ -43,4 +43,5 @@ def load_encoder(name: str) -> Encoder:
 def open_vectors(kb_dir: Path, setting: str) -> tuple[Encoder, VectorStore]:
     name = chosen_encoder(kb_dir, setting)
     encoder = load_encoder(name)
-    return encoder, VectorStore(vector_folder(kb_dir, name, encoder.space), encoder.dimension)
+    folder = vector_folder(kb_dir, name, encoder.space, encoder.identity)
+    return encoder, VectorStore(folder, encoder.dimension)

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -31,6 +32,12 @@ def load_pretrained(kind: Any, name: str, **options: object) -> Any:
         f"The model {name} could not be downloaded or read. Check its name and the connection, "
         f"or name a folder that holds it. ({cause})"
     ) from failure
+
+
+@lru_cache(maxsize=2)
+def load_tokenizer(name: str, **options: object) -> Any:
+    """Kept, because a large vocabulary takes longer to load than the weights do."""
+    return load_pretrained(transformers.AutoTokenizer, name, **options)
 
 
 def fingerprint(*parts: object) -> str:

@@ -100,7 +100,7 @@ def use_published_models(kb: KnowledgeBase, source: str, progress: Progress = si
     index = _index(folder, encoder.dimension)
     had_entities = kb.state().entities
     build(kb.path, _entities(folder / TABLE), sources=[source], language="it", progress=progress)
-    index.register(vector_folder(kb.path, name, encoder.space))
+    index.register(vector_folder(kb.path, name, encoder.space, encoder.identity))
     remember_encoder(kb.path, name)
     # Entities from other sources need BERT-base, which can take hours: that is left to the worker.
     if not had_entities:

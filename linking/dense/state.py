@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from linking.errors import DelicateError
+from linking.kb import KnowledgeBase
 
 FORMAT = 1
 DEFAULT = "default"
@@ -19,9 +20,11 @@ PROGRESS = "progress.json"
 @dataclass(frozen=True, slots=True)
 class VectorState:
     encoder: str
-    done: int = 0
-    total: int = 0
-    finished: bool = False
+    identity: str
+    """Changes with the encoder's weights; empty before the first vectors."""
+    done: int
+    total: int
+    finished: bool
 
 
 @contextmanager
@@ -62,23 +65,28 @@ def remember_encoder(kb_dir: Path, encoder: str) -> None:
     write_note(kb_dir / "encoder.json", encoder=encoder)
 
 
-def vector_folder(kb_dir: Path, encoder: str, space: str) -> Path:
+def vector_folder(kb_dir: Path, encoder: str, space: str, identity: str) -> Path:
     """The folder for one vector space. It is noted, so that progress reads without the weights."""
-    pointer = _pointer(kb_dir, encoder)
-    if read_note(pointer).get("space") != space:
-        write_note(pointer, encoder=encoder, space=space)
+    pointer, note = _pointer(kb_dir, encoder), {"space": space, "identity": identity}
+    if read_note(pointer) != note:
+        write_note(pointer, **note)
     folder = kb_dir / "vectors" / space
     folder.mkdir(exist_ok=True)
     return folder
 
 
-def vector_state(kb_dir: Path, encoder: str = "") -> VectorState:
-    encoder = chosen_encoder(kb_dir, encoder)
-    space = read_note(_pointer(kb_dir, encoder)).get("space")
-    note = read_note(kb_dir / "vectors" / space / PROGRESS) if space else {}
+def vector_state(kb: KnowledgeBase, encoder: str = "") -> VectorState:
+    """It is unfinished again as soon as the base or the overlay changes."""
+    encoder, state = chosen_encoder(kb.path, encoder), kb.state()
+    total = state.base + state.overlay
+    pointer = read_note(_pointer(kb.path, encoder))
+    note = pointer and read_note(kb.path / "vectors" / pointer["space"] / PROGRESS)
     if not note:
-        return VectorState(encoder)
-    return VectorState(encoder, note["done"], note["total"], note["finished"])
+        return VectorState(encoder, "", 0, total, finished=not total)
+    current = (note["build"], note["cursor"]) == (state.build, state.cursor)
+    finished = note["finished"] and current
+    done = total if finished else min(note["done"], total)
+    return VectorState(encoder, pointer["identity"], done, total, finished)
 
 
 def _pointer(kb_dir: Path, encoder: str) -> Path:

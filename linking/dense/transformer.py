@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch.nn.functional import normalize
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import AutoConfig, AutoModel
 
 from linking.dense.adapter import DIMENSION, FOLDS, Adapter, spelling, type_flags
 from linking.dense.encoder import Encoder, Text, context_of
@@ -15,6 +15,7 @@ from linking.dense.pretrained import (
     device,
     fingerprint,
     load_pretrained,
+    load_tokenizer,
     sample_weights,
 )
 from linking.errors import DelicateError
@@ -34,7 +35,7 @@ class Backbone:
         self.layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
         config.num_hidden_layers = self.layers
         self.width: int = config.hidden_size
-        self.tokenizer = load_pretrained(AutoTokenizer, name)
+        self.tokenizer = load_tokenizer(name)
         self.model = load_pretrained(AutoModel, name, config=config, dtype=torch.float32)
         self.model.to(device()).eval()
 

@@ -53,37 +53,22 @@ class Endpoint:
 
 
 class LocalModel:
-    """Any generator that transformers can load, with or without a chat template."""
+    """An instruction-tuned model of the transformers library."""
 
     def __init__(self, name: str) -> None:
-        import transformers
+        from transformers import AutoModelForCausalLM
 
-        from linking.dense.pretrained import device, load_pretrained
+        from linking.dense.pretrained import device, load_pretrained, load_tokenizer
 
-        self.continues = not load_pretrained(transformers.AutoConfig, name).is_encoder_decoder
-        kind = (
-            transformers.AutoModelForCausalLM
-            if self.continues
-            else transformers.AutoModelForSeq2SeqLM
-        )
-        self.tokenizer = load_pretrained(transformers.AutoTokenizer, name)
-        self.model = load_pretrained(kind, name).to(device()).eval()
+        self.tokenizer = load_tokenizer(name)
+        if not self.tokenizer.chat_template:
+            raise DelicateError(f"{name} has no chat template. Choose an instruction-tuned model.")
+        self.model = load_pretrained(AutoModelForCausalLM, name).to(device()).eval()
 
     def __call__(self, instructions: str, question: str) -> str:
-        if self.tokenizer.chat_template:
-            tokens = self.tokenizer.apply_chat_template(
-                _messages(instructions, question), add_generation_prompt=True, return_tensors="pt"
-            )
-        else:
-            tokens = self.tokenizer(f"{instructions}\n\n{question}\n\n", return_tensors="pt")
-        length = tokens["input_ids"].shape[1]
-        room = getattr(self.model.config, "max_position_embeddings", None)
-        if room and length + REPLY_TOKENS > room:
-            raise DelicateError(
-                f"The model in DELICATE_LLM reads {room} tokens, and a question needs {length}."
-            )
-        output = self.model.generate(
-            **tokens.to(self.model.device), max_new_tokens=REPLY_TOKENS, do_sample=False
-        )[0]
-        reply = output[length:] if self.continues else output
+        tokens = self.tokenizer.apply_chat_template(
+            _messages(instructions, question), add_generation_prompt=True, return_tensors="pt"
+        ).to(self.model.device)
+        output = self.model.generate(**tokens, max_new_tokens=REPLY_TOKENS, do_sample=False)
+        reply = output[0, tokens["input_ids"].shape[1] :]
         return self.tokenizer.decode(reply, skip_special_tokens=True)

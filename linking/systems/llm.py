@@ -49,7 +49,7 @@ def question(document: Document, mention: Mention, suggestion: Suggestion) -> st
         "kind_of_name": mention.type or None,
         "items": items,
     }
-    return json.dumps(asked, ensure_ascii=False)
+    return f"{json.dumps(asked, ensure_ascii=False)}\nWhat is the id of the item that is meant?"
 
 
 def read_answer(reply: str) -> str | None:

@@ -30,6 +30,6 @@ class Command(BaseCommand):
         kb = knowledge_base()
         use_published_models(kb, options["source"], self.progress)
         self.say(f"The knowledge base has {kb.state().entities:,} entities.")
-        if not vector_state(kb.path).finished:
+        if not vector_state(kb).finished:
             self.say("The worker will encode those that the published index lacks.")
         self.say("Restart DELICATE if it is running.")
