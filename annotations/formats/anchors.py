@@ -1,7 +1,7 @@
 """Finds the names of a text again after the transcription has been corrected.
 
 Each occurrence of a name's words is paired with the one that has the same surroundings, from the
-widest surroundings to the narrowest. What that leaves is looked for by likeness, near its old place.
+widest surroundings to the narrowest. The rest are looked for by likeness, near their old places.
 """
 
 import re

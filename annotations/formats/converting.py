@@ -137,7 +137,8 @@ class Conversion:
 
         def element(block: Block) -> str:
             name, attrs = blocks[block.kind]
-            return f"<{name}{attributes(attrs)}>{xml_text(reading.text[block.start : block.end])}</{name}>"
+            content = xml_text(reading.text[block.start : block.end])
+            return f"<{name}{attributes(attrs)}>{content}</{name}>"
 
         if self.target == "tei":
             return self._tei(title, start, end, element)
@@ -166,7 +167,8 @@ class Conversion:
         lists = write_lists(self.used.values(), need_ids=False)
         body = self._body(element, {"rend": VERBATIM, "xml:space": "preserve"})
         content = f"<standOff>\n{lists}</standOff>\n" if lists else ""
-        content += f"<text{attributes({'xml:lang': self.reading.language})}>\n<body>\n{body}</body>\n</text>\n"
+        language = attributes({"xml:lang": self.reading.language})
+        content += f"<text{language}>\n<body>\n{body}</body>\n</text>\n"
         return tei_document(title, content, profile if start else "")
 
     def _html(self, title: str, date: str, element: Callable[[Block], str]) -> str:
@@ -177,9 +179,10 @@ class Conversion:
             declaration(address(own, self.path), entry, path=self.path)
             for own, entry in self.used.items()
         ]
+        language = attributes({"lang": self.reading.language})
         body = self._body(element, {"class": VERBATIM, "style": "white-space: pre-wrap"})
         return (
-            f'<!DOCTYPE html>\n<html{attributes({"lang": self.reading.language})}>\n<head>\n<meta charset="utf-8"/>\n'
+            f'<!DOCTYPE html>\n<html{language}>\n<head>\n<meta charset="utf-8"/>\n'
             + "\n".join(head)
             + f"\n</head>\n<body>\n{body}</body>\n</html>\n"
         )

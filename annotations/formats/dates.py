@@ -51,6 +51,7 @@ _UNKNOWN = re.compile(
 )
 _TIME = re.compile(
     r"(?:t|\s+)\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|[+-]\d\d:?\d\d)?$"
+    r"|(?<=-\d\d)(?:z|[+-]\d\d:\d\d)$"
 )
 _ISO = re.compile(r"(-?\d{4}|-\d{1,3})(?:-(\d\d)(?:-(\d\d))?)?")
 _BCE = re.compile(
@@ -243,16 +244,16 @@ def _single(text: str, order: Order | None) -> _Parts:
     if not rest and len(years[0]) < 4 and not era and not text.isdigit():
         raise ValueError
     if len(rest) == 2 and not year_first:
-        rest = _month_then_day(
-            *rest, order=order or ("dmy" if re.search(r"\d\. ?\d+\.", text) else None)
-        )
+        dotted = bool(re.search(r"\d\. ?\d+\.", text))
+        rest = _month_then_day(rest[0], rest[1], order, dotted)
     parts = _Parts(year, *rest)
     parts.iso(era)
     return parts
 
 
-def _month_then_day(first: int, second: int, order: Order | None) -> list[int]:
-    if order is None and first != second and max(first, second) <= 12:
+def _month_then_day(first: int, second: int, order: Order | None, dotted: bool) -> list[int]:
+    """Those who write dates with dots put the day first."""
+    if not order and not dotted and first != second and max(first, second) <= 12:
         raise _Ambiguous
     return [first, second] if order == "mdy" or (not order and second > 12) else [second, first]
 

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from typing import Protocol
 
 from annotations.formats.converting import Conversion
-from annotations.formats.edition import Edition, Refusal
+from annotations.formats.edition import SHARED_ENTITY, Edition, Refusal
 from annotations.formats.page import Page
 from annotations.formats.parsing import MAX_BYTES, Source, decode
 from annotations.formats.placing import Placer, checked_span
@@ -77,7 +77,10 @@ def span_check(data: bytes, path: str, format: Format | None = None) -> SpanChec
     def check(start: int, end: int, ignoring: Collection[Span] = ()) -> str | None:
         try:
             span = checked_span(text, start, end)
-            if placer and span not in placer.edition.tags:
+            tag = placer.edition.tags.get(span) if placer else None
+            if tag and any(element.virtual for element in tag.elements):
+                return SHARED_ENTITY
+            if placer and not tag:
                 placer.place(*span, ignoring)
         except Refusal as refusal:
             return str(refusal)

@@ -14,6 +14,8 @@ from annotations.formats.parsing import Source
 from annotations.formats.pointers import AUTOMATIC, OURS, Pointers, is_answer
 from annotations.formats.records import BlockKind, Change, Edits, Identifier, Name, Reading, Span
 
+SHARED_ENTITY = "The tag comes out of an entity, which other passages may share."
+
 
 class Refusal(Exception):
     """A change that the file cannot hold. The message says why."""
@@ -213,24 +215,23 @@ class TagWriter(ABC):
         for answer in filter(is_answer, change.add):
             dropped |= self.superseded(tag, answer)
         added = [i for i in dict.fromkeys(change.add) if not self.holders(tag, i) - dropped]
-        checked = name.automatic and bool(change.add) and not change.automatic
+        restated = bool(change.add) and name.automatic != change.automatic
         retyped = bool(change.type and name.type and change.type != name.type)
-        if (dropped or added or checked or retyped) and any(e.virtual for e in tag.elements):
-            raise Refusal("The tag comes out of an entity, which other passages may share.")
+        if (dropped or added or restated or retyped) and any(e.virtual for e in tag.elements):
+            raise Refusal(SHARED_ENTITY)
         for element in tag.elements:
             if retyped:
                 self.retype(element, change.type)
             self.drop(element, dropped)
         change = replace(change, type=change.type or name.type)
-        left = [i for i in added if not all([self.add(part, i, change) for part in tag.parts])]
-        for element in tag.elements if dropped or checked or len(left) < len(added) else ():
-            signed = (element in tag.parts and len(left) < len(added)) or (
-                checked and element in tag.parts
-            )
-            if signed or checked or any(map(is_answer, dropped)) or set(name.pointers) <= dropped:
-                now = [self.patch.get(element, a) for a in (self.spelling.resp, self.spelling.cert)]
-                for attribute, value in self.signature(change if signed else None, *now).items():
-                    self.patch.set(element, attribute, value)
+        left = [i for i in added if {self.add(part, i, change) for part in tag.parts} != {True}]
+        signed = len(left) < len(added) or (restated and not left)
+        unlinked = any(map(is_answer, dropped)) or (dropped and dropped == set(name.pointers))
+        for element in tag.elements if signed or unlinked or restated else ():
+            now = [element.get(self.spelling.resp), element.get(self.spelling.cert)]
+            signer = change if signed and element in tag.parts else None
+            for attribute, value in self.signature(signer, *now).items():
+                self.patch.set(element, attribute, value)
         return left
 
     def signature(self, change: Change | None, resp: str = "", cert: str = "") -> dict[str, str]:

@@ -250,7 +250,7 @@ class Page(Edition):
         return ""
 
     def _date(self) -> tuple[str | None, str | None, str]:
-        """A date of creation, or any other date of the page that is too early to be the edition's."""
+        """A date of creation, or another date of the page that is too early to be the edition's."""
         found: list[tuple[bool, str, str]] = []
         for element in self.root.descendants():
             if not element.attrs or ("about" in element.attrs and element.get("about")):
@@ -298,7 +298,7 @@ class Page(Edition):
         return element.name not in ("option", "xmp", "plaintext", "iframe", "noframes", "noembed")
 
     def fits_in_name(self, element: Element) -> bool:
-        """Not a block, nor an element left open, nor one whose statement would change its subject."""
+        """Not a block, nor an element left open, nor one whose statement would change subject."""
         unclosed = element.children and element.close == element.end
         inherits = "about" not in element.attrs and {"property", "rel"} & element.attrs.keys()
         return not (element.name in HTML_BLOCKS or unclosed or inherits)

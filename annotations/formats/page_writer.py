@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from html import escape
+from functools import cached_property
 
 from annotations.formats.edition import NewTag, Piece, Tag, TagWriter
 from annotations.formats.entity_types import USUAL_WORDS, local_name, type_word
@@ -102,6 +102,8 @@ class _PageWriter(TagWriter):
 class LinkWriter(_PageWriter):
     """For pages whose names are links or classed spans."""
 
+    _linked_until = 0
+
     def add(self, element: Element, identifier: Identifier, change: Change) -> bool:
         if not self.add_key(element, identifier):
             token, attribute = self._spell(identifier)
@@ -141,8 +143,6 @@ class LinkWriter(_PageWriter):
         tag.attrs |= self.signature(change)
         return [tag]
 
-    _linked_until = 0
-
     def alone(self, change: Change) -> bool:
         """Whether no other new name encloses this one. Changes come in reading order."""
         outside = change.start >= self._linked_until
@@ -171,6 +171,12 @@ class RdfaWriter(_PageWriter):
             self._remember(entry)
         self.known = {i: entry for entry in reversed(edits.entries) for i in entry.identifiers}
         self.metas = [e for e in self.graph.about if e.name in ("meta", "link") and e.get("about")]
+        self.last_meta = {self.graph.expand(meta.get("about")): meta for meta in self.metas}
+        self.type_terms = {type_word(m.get("typeof"))[1]: m.get("typeof") for m in self.metas[::-1]}
+        used = (meta.get("property") for meta in self.metas)
+        self.same_as = next(
+            (p for p in used if ":" in p and local_name(p) in SAME_AS), "owl:sameAs"
+        )
         self.new_declarations: list[str] = []
         self.addresses = set(self.graph.statements) | {f"#{id}" for id in self.graph.ids}
         self.number = len(page.tags)
@@ -197,7 +203,7 @@ class RdfaWriter(_PageWriter):
         }
 
     def _resource(self, identifier: Identifier, change: Change) -> str:
-        """What a name should point at. On a page that declares its entities, a new one is declared."""
+        """What a name should point at. A page that declares its entities gets a new one."""
         if self.page.tags:
             identifier = self.by_qid.get(identifier, identifier)
         if identifier in self.page.subjects and (
@@ -216,16 +222,11 @@ class RdfaWriter(_PageWriter):
                 type=entry.type or change.type,
             )
             self.declared[identifier] = entry
-            terms = (meta.get("typeof") for meta in self.metas)
-            term = next((t for t in terms if t and type_word(t)[1] == entry.type), "")
+            term = self.type_terms.get(entry.type, "")
             self.new_declarations.append(
-                declaration(resource, entry, term, self._same_as(), self.pointers.path)
+                declaration(resource, entry, term, self.same_as, self.pointers.path)
             )
         return resource
-
-    def _same_as(self) -> str:
-        used = (meta.get("property") for meta in self.metas)
-        return next((p for p in used if ":" in p and local_name(p) in SAME_AS), "owl:sameAs")
 
     def drop(self, element: Element, identifiers: set[Identifier]) -> None:
         super().drop(element, identifiers)
@@ -264,7 +265,8 @@ class RdfaWriter(_PageWriter):
     def _frame(self, type: str, parent: Element) -> dict[str, str]:
         """A name's attributes as this page writes them, with "" where its pointer goes."""
         model = self.models.get(type) or self.models.get("")
-        if not model or model not in self.graph.about or "itemtype" in model.attrs:
+        linked = model and model in self.graph.about and self.page.places[model]
+        if not model or not linked or "itemtype" in model.attrs:
             about = self._new_address("#name-")
             return {
                 "about": about,
@@ -334,14 +336,14 @@ class RdfaWriter(_PageWriter):
                 elif found and found.scheme == "wikidata":
                     self.retract(place)
             if new and not old:
-                link = f'<meta about="{escape(subject)}" property="{escape(self._same_as())}" resource="{address(new)}"/>'
-                own = [
-                    meta for meta in self.metas if self.graph.expand(meta.get("about")) == subject
-                ]
-                self.patch.insert(own[-1].end if own else self._declaration_place(), link)
+                link = {"about": subject, "property": self.same_as, "resource": address(new)}
+                last = self.last_meta.get(subject)
+                at = last.end if last else self._declaration_place
+                self.patch.insert(at, f"<meta{attributes(link)}/>")
         if self.new_declarations:
-            self.patch.insert(self._declaration_place(), "".join(self.new_declarations))
+            self.patch.insert(self._declaration_place, "".join(self.new_declarations))
 
+    @cached_property
     def _declaration_place(self) -> int:
         """After the page's first group of declarations, else at the end of its head."""
         if self.metas:

@@ -250,6 +250,9 @@ def parse_html(source: Source) -> Element:
     parser = _HtmlBuilder(source)
     try:
         parser.feed(source.text)
+        # The parser would search to the end of the file again from each of these.
+        if parser.rawdata.count("<") > 100:
+            raise source.error("a tag, comment or script is never closed.", parser.here())
         parser.close()
     except (AssertionError, ValueError) as error:
         raise FormatError(source.path, f"unreadable HTML: {error}.", parser.getpos()[0]) from None
@@ -287,7 +290,7 @@ class _HtmlBuilder(HTMLParser):
 
     def handle_data(self, data: str) -> None:
         if self.text_start is None:
-            self.text_start = self.here() + data.startswith("\ufeff")
+            self.text_start = self.here() or int(data.startswith("\ufeff"))
 
     def handle_comment(self, data: str) -> None:
         self.flush(self.here())

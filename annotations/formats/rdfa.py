@@ -1,7 +1,7 @@
 """The statements that a page makes in RDFa or microdata, each with the element that makes it.
 
 Properties are compared by their local names, so that any vocabulary's "sameAs" or "label" counts.
-Prefixes hold for the whole page: editions often declare them on an element that browsers close early.
+Prefixes hold to the end of the page: editions declare them on elements that browsers close early.
 """
 
 from collections import defaultdict

@@ -17,7 +17,7 @@ _TYPES = {"person": "PER", "personGrp": "PER", "place": "LOC", "org": "ORG"}
 _WORKS = ("bibl", "biblStruct", "biblFull")
 _NAMES = ("persName", "placeName", "orgName", "geogName", "name", "title")
 _PLACE_NAMES = ("settlement", "region", "country", "district")
-# For each type: its list, its entries and their names. An entry of unknown type is listed as a person.
+# For each type: its list, entries and names. An entry of unknown type is listed as a person.
 _LISTS = {
     "PER": ("listPerson", "person", "persName"),
     "LOC": ("listPlace", "place", "placeName"),

@@ -23,7 +23,7 @@ class SchemaError:
 class _Nothing(etree.Resolver):
     """Reads every external DTD and entity as empty."""
 
-    def resolve(self, url: str, id: str | None, context: object) -> object:  # type: ignore[override]
+    def resolve(self, url: str, id: str | None, context: object) -> object:
         return self.resolve_string("", context)  # type: ignore[arg-type]
 
 
@@ -35,7 +35,12 @@ def _tree(data: bytes, path: str) -> etree._Element:
         encoding="utf-8", resolve_entities=True, collect_ids=False, recover=True, huge_tree=True
     )
     parser.resolvers.add(_Nothing())
-    return etree.fromstring(source.text.encode(), parser)
+    root = etree.fromstring(source.text.encode(), parser)
+    # libxml2 leaves the elements that come out of an entity in no namespace.
+    for element in list(root.iter("{}*")):
+        if namespace := element.nsmap.get(None):
+            element.tag = f"{{{namespace}}}{element.tag}"
+    return root
 
 
 def check_schema(data: bytes, path: str) -> etree._Element:
@@ -75,7 +80,8 @@ def compare_errors(
     # Lines shift where a register gains identifiers, so errors are matched by their words.
     old = schema_errors(schema, before, path)
     known, unmoved = Counter(error.message for error in old), set(old)
-    introduced, there = [], []
+    introduced: list[SchemaError] = []
+    there: list[SchemaError] = []
     for error in sorted(errors, key=lambda error: error not in unmoved):
         (there if known[error.message] > 0 else introduced).append(error)
         known[error.message] -= 1

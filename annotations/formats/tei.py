@@ -131,6 +131,8 @@ class TeiEdition(Edition):
                 works = element.descendants("bibl", "biblStruct", "biblFull")
                 listed = [w for w in works if w.parent and w.parent.name == "listBibl"]
                 return all(work.get("xml:id") for work in listed)
+            case "bibl" | "biblStruct" | "biblFull":
+                return element in self.entries
             case "include":
                 return element.foreign
         return element.name in tei.UNREAD
@@ -166,13 +168,16 @@ class TeiEdition(Edition):
         return chosen[: 0 if element.get("from") else 1] + element.elements("note")
 
     def pointer_attributes(self, element: Element) -> tuple[str, ...]:
-        return ("target", "key") if element.name == "ref" else ("ref", "key", "sameAs")
+        return ("target", "key") if element.name == "ref" else ("ref", "key", "sameAs", "corresp")
 
     def tokens(self, attribute: str, value: str) -> list[str]:
         return [value] if attribute == "key" and value else value.split()
 
     def identifier(self, attribute: str, token: str) -> Identifier | None:
         found = self.pointers.parse(token)
+        # Most uses of corresp align passages. Those that lead to an entity identify a name.
+        if attribute == "corresp" and found and found.scheme not in AUTHORITIES:
+            return found if found in self._types else None
         # A key is a label: its slashes and colons do not make it an address.
         if attribute == "key" and found and found.scheme in ("file", "uri") and "://" not in token:
             return Identifier("key", token.strip())

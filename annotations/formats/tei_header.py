@@ -14,8 +14,11 @@ DIGITAL_ERA = 1970
 """A date of publication from this year on is taken for an edition's, not a document's."""
 
 _OTHER_MATTERS = words(
-    "note physDesc additional provenance acquisition listPerson listPlace listOrg listEvent relatedItem"
+    "note physDesc additional provenance acquisition relatedItem"
+    " listPerson listPlace listOrg listEvent"
 )
+# Another calendar's year means nothing in ours.
+_OUR_CALENDARS = re.compile(r"^$|julian|giulian|greg", re.IGNORECASE)
 _FIRST_PRINTINGS = re.compile(r"first|original|princeps|print_?source", re.IGNORECASE)
 
 
@@ -25,11 +28,8 @@ def date_of(element: Element, source: str) -> DateRange | None:
     def first(*attributes: str) -> DateRange | None:
         for name in (f"{a}{suffix}" for a in attributes for suffix in ("", "-iso", "-custom")):
             with suppress(DateError):
-                # Another calendar's year means nothing in ours.
-                method = element.get("datingMethod").lower() if "custom" in name else ""
-                if re.search("^$|julian|gregor", method) and (
-                    found := parse_date(element.get(name))
-                ):
+                method = element.get("datingMethod") if "custom" in name else ""
+                if _OUR_CALENDARS.search(method) and (found := parse_date(element.get(name))):
                     return found
         return None
 
@@ -38,6 +38,8 @@ def date_of(element: Element, source: str) -> DateRange | None:
     start, end = first("from", "notBefore"), first("to", "notAfter")
     if start or end:
         return _spanning(filter(None, (start, end)))
+    if not _OUR_CALENDARS.search(element.get("calendar")):
+        return None
     return parse_date(element.text(source, skip=("note", "del", "abbr", "sic", "orig")))
 
 
@@ -181,7 +183,7 @@ class Header:
                 found = self._dates([date])
                 if (found and any(e.elements("editor") for e in lineage)) or (found and translated):
                     self.source.warn(
-                        f"The source of {found[0].start} is a later edition, so its date is not used."
+                        f"The header's date {found[0].start} is a later edition's and was not used."
                     )
                 elif any(_FIRST_PRINTINGS.search(e.get("type")) for e in lineage):
                     first += found
@@ -192,12 +194,13 @@ class Header:
 
 def _is_cited(element: Element) -> bool:
     """A work that names can point at, in a list of several."""
-    siblings = (
-        element.parent.elements(element.name)
-        if element.get("xml:id") and element.parent and element.parent.name == "listBibl"
-        else []
+    parent = element.parent
+    if not (parent and parent.name == "listBibl" and element.get("xml:id")):
+        return False
+    return any(
+        isinstance(c, Element) and c.name == element.name and c is not element
+        for c in parent.children
     )
-    return len(siblings) > 1
 
 
 def _early(dates: list[DateRange]) -> list[DateRange]:

@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 
-from annotations.formats.edition import Edition, NewTag, Piece, Refusal, TagWriter
+from annotations.formats.edition import SHARED_ENTITY, Edition, NewTag, Piece, Refusal, TagWriter
 from annotations.formats.markup import Element, Patch, attributes
 from annotations.formats.page import Page
 from annotations.formats.page_writer import LinkWriter, RdfaWriter
@@ -138,9 +138,11 @@ def _check_unwrapping(
     edition: Edition, element: Element, tag: list[Element], for_good: bool
 ) -> None:
     if element.virtual:
-        raise Refusal("The tag comes out of an entity, which other passages may share.")
+        raise Refusal(SHARED_ENTITY)
     if element.parent and not edition.holds_names(element.parent):
         raise Refusal(f"<{element.parent.name}> cannot hold text without the tag.")
+    if not all(edition.fits_in_name(child) or child in tag for child in element.elements()):
+        raise Refusal("The tag holds elements that depend on it.")
     source = edition.source.text
     if "xmlns" in source[element.start : element.inner]:
         raise Refusal("The tag declares a namespace.")
