@@ -9,6 +9,8 @@ class ExportedFile(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     path = models.CharField(max_length=1000)
     sha256 = models.CharField(max_length=64)
+    # Made from a document of another format, and so not to be imported as a new one.
+    converted = models.BooleanField(default=False)
 
     class Meta:
         constraints = [

@@ -1,0 +1,35 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from annotations.management import base
+from annotations.services import exporting, projects
+from linking.errors import DelicateError
+
+
+class Command(base.Command):
+    help = "Write the edition with its links, its register, or a corpus with three splits."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("--format", required=True, choices=exporting.FORMATS)
+        parser.add_argument("--out", required=True, type=Path, metavar="DIR")
+        parser.add_argument(
+            "--length-filter",
+            action="store_true",
+            help="leave unusually short and long texts out of a corpus",
+        )
+
+    def handle(
+        self, project: str, format: str, out: Path, length_filter: bool, **options: Any
+    ) -> None:
+        found = projects.find_or_create(project)
+        if not found.documents.exists():
+            self.warn(f"The project “{found}” has no documents.")
+        result = exporting.to_folder(None, found, format, Path(out), length_filter, self.progress)
+        changed = f" Changed since their import: {result.changed:,}." * (
+            format in exporting.EDITIONS
+        )
+        self.say(f"Files exported to {out}: {result.files:,}.{changed}")
+        if result.problems:
+            raise DelicateError("\n".join(result.problems))

@@ -1,0 +1,18 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from annotations.management import base, reporting
+from annotations.services import importing, projects
+
+
+class Command(base.Command):
+    help = "Import names and their links from a CSV file of ENEIDE annotation rows."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("file", type=Path)
+
+    def handle(self, project: str, file: Path, **options: Any) -> None:
+        found = projects.find_or_create(project)
+        reporting.tell(self, importing.import_decisions(None, found, file, progress=self.progress))

@@ -1,0 +1,20 @@
+"""Printing what an import did."""
+
+from annotations.management.base import Command
+from annotations.services.import_report import Report
+from linking.errors import DelicateError
+
+
+def tell(command: Command, report: Report) -> None:
+    """Raises DelicateError, after the rest is told, if any file failed."""
+    for warning in report.warnings:
+        command.warn(warning)
+    if report.left_out:
+        command.warn(f"{report.left_out:,} more warnings are not shown.")
+    for revision in report.revisions:
+        command.say(f"Updated {revision.path} ({revision.summary()}).")
+        for line in revision.details():
+            command.say(f"  {line}")
+    command.say(report.summary())
+    if report.failures:
+        raise DelicateError("\n".join(report.failures))

@@ -1,0 +1,84 @@
+"""What an import did. It is plain data, so that a job can keep it between steps."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+MAX_LINES = 1000
+"""How many warnings and revisions are kept. Failures all are."""
+
+
+@dataclass
+class Revision:
+    """What a new version of a document did to its mentions. The lists hold sentences."""
+
+    path: str
+    moved: int = 0
+    added: int = 0
+    relinked: list[str] = field(default_factory=list)
+    reopened: list[str] = field(default_factory=list)
+    vanished: list[str] = field(default_factory=list)
+
+    def summary(self) -> str:
+        figures = {
+            "moved": self.moved,
+            "new": self.added,
+            "changed in the file": len(self.relinked),
+            "back to review": len(self.reopened),
+            "vanished": len(self.vanished),
+        }
+        said = ", ".join(f"{count:,} {what}" for what, count in figures.items() if count)
+        return f"names: {said}" if said else "no name is affected"
+
+    def details(self) -> list[str]:
+        return [*self.reopened, *self.vanished, *self.relinked]
+
+
+@dataclass
+class Report:
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    passed_over: int = 0
+    """Files in a folder or zip that are no part of an edition."""
+    names: int = 0
+    links: int = 0
+    entries: int = 0
+    described: int = 0
+    """Documents that took a title or date from a metadata file."""
+    failures: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    revisions: list[Revision] = field(default_factory=list)
+    left_out: int = 0
+
+    @classmethod
+    def load(cls, data: dict[str, Any]) -> "Report":
+        return cls(**data | {"revisions": [Revision(**r) for r in data.get("revisions", ())]})
+
+    def dump(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def warn(self, message: str) -> None:
+        if len(self.warnings) < MAX_LINES:
+            self.warnings.append(message)
+        else:
+            self.left_out += 1
+
+    def revised(self, revision: Revision) -> None:
+        self.updated += 1
+        if len(self.revisions) < MAX_LINES or revision.details():
+            self.revisions.append(revision)
+
+    def summary(self) -> str:
+        figures = {
+            "documents added": self.added,
+            "documents updated": self.updated,
+            "documents unchanged": self.unchanged,
+            "new names": self.names,
+            "links taken in": self.links,
+            "register entries read": self.entries,
+            "titles or dates set": self.described,
+            "other files passed over": self.passed_over,
+            "files failed": len(self.failures),
+        }
+        said = "; ".join(f"{what}: {count:,}" for what, count in figures.items() if count)
+        return f"{said.capitalize()}." if said else "Nothing changed."

@@ -1,0 +1,90 @@
+"""The list of a project's documents, and what is known of each."""
+
+import io
+import posixpath
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db.models import Count
+from django.db.models.functions import Length
+from django.http import FileResponse, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_safe
+
+from annotations.formats.dates import DateError
+from annotations.models import DocumentVersion, Project, Role, State
+from annotations.services import documents, entities
+from annotations.views.base import Request, project_view
+
+PER_PAGE = 50
+
+
+@require_safe
+@project_view(Role.VIEWER)
+def document_list(request: Request, project: Project) -> HttpResponse:
+    chosen = {
+        name: request.GET.get(name, "").replace("\0", "")
+        for name in ("q", "show", "assignee", "order")
+    }
+    found = documents.listed(project, *chosen.values())
+    page = Paginator(found, PER_PAGE).get_page(request.GET.get("page"))
+    counts = documents.counts(list(page))
+    members = project.memberships.exclude(role=Role.VIEWER).order_by("user__username")
+    context = {
+        "page": page,
+        "rows": [(document, counts[document.pk]) for document in page],
+        "chosen": chosen,
+        "filtered": chosen["q"] or chosen["show"] or chosen["assignee"],
+        "shows": documents.SHOW.items(),
+        "orders": documents.ORDERS.items(),
+        "editors": members.values_list("user__username", flat=True),
+    }
+    return render(request, "editions/documents.html", context)
+
+
+@project_view(Role.VIEWER, post=Role.LEAD)
+def details(request: Request, project: Project, pk: int) -> HttpResponse:
+    document = get_object_or_404(project.documents.select_related("assignee"), pk=pk)
+    typed, error = "/".join(filter(None, (document.date, document.date_end))), ""
+    if request.method == "POST":
+        typed = request.POST.get("date", "")
+        try:
+            documents.correct_date(
+                request.user, document, None if "reset" in request.POST else typed
+            )
+        except DateError as problem:
+            error = str(problem)
+        else:
+            messages.success(request, "The date is saved.")
+            return redirect("document-details", project.slug, pk)
+    known = entities.registered(project, document.correspondents)
+    states = dict(document.mentions.values_list("state").annotate(Count("pk")))
+    versions = document.versions.order_by("-number").annotate(size=Length("content"))
+    context = {
+        "document": document,
+        "typed": typed,
+        "error": error,
+        "correspondents": [(known.get(key), key) for key in document.correspondents],
+        "states": [(state.label, states[state]) for state in State if state in states],
+        "versions": versions.values("number", "created_at", "size"),
+    }
+    return render(request, "editions/details.html", context, status=400 if error else 200)
+
+
+@require_safe
+@project_view(Role.VIEWER)
+def source(request: Request, project: Project, pk: int, number: int) -> FileResponse:
+    """The bytes as they were imported."""
+    versions = DocumentVersion.objects.filter(document__project=project, document=pk)
+    version = get_object_or_404(versions.select_related("document"), number=number)
+    return attachment(posixpath.basename(version.document.path.rstrip("/")), version.content)
+
+
+def attachment(name: str, content: bytes | memoryview) -> FileResponse:
+    """Never shown as a page: an edition's HTML may hold scripts."""
+    return FileResponse(
+        io.BytesIO(content),
+        as_attachment=True,
+        filename=" ".join(name.split()),
+        content_type="application/octet-stream",
+    )

@@ -1,0 +1,95 @@
+"""Conventions, the release check and downloads."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models.functions import Length
+from django.http import FileResponse, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST, require_safe
+
+from annotations.models import JobFile, Project, Role
+from annotations.services import exporting, release, wikidata
+from annotations.views.base import Request, project_view
+from annotations.views.documents import attachment
+from linking.errors import DelicateError
+
+KINDS = ("export", "release_check")
+RECENT = 8
+
+
+class Conventions(forms.ModelForm):
+    class Meta:
+        model = Project
+        fields = ["pointers", "write_resp", "write_cert"]
+        labels = {
+            "pointers": "A new link holds",
+            "write_resp": "Say who decided each link (resp)",
+            "write_cert": "Say how certain each link is (cert)",
+        }
+        help_texts = {"pointers": "The edition’s own pointers stay as they are."}
+
+
+@project_view(Role.LEAD)
+def export(request: Request, project: Project) -> HttpResponse:
+    if request.method == "POST":
+        format = request.POST.get("format", "")
+        if format in exporting.EDITIONS:
+            job = release.start(request.user, project, format)
+        else:
+            job = exporting.start(request.user, project, format, "length_filter" in request.POST)
+        return redirect("export-outcome", project.slug, job.pk)
+    recent = project.jobs.filter(kind__in=KINDS).select_related("user").defer("result")[:RECENT]
+    context = {
+        "form": Conventions(instance=project),
+        "schema": release.schema_name(project),
+        "recent": [(job, exporting.FORMATS[job.arguments["format"]]) for job in recent],
+        "wikidata_is_on": wikidata.is_on(),
+    }
+    return render(request, "editions/export.html", context)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def conventions(request: Request, project: Project) -> HttpResponse:
+    form = Conventions(request.POST, instance=project)
+    if not form.is_valid():
+        raise DelicateError("Choose what a new link holds.")
+    project.save(update_fields=form.Meta.fields)
+    messages.success(request, "The conventions are saved.")
+    return redirect("export", project.slug)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def schema(request: Request, project: Project) -> HttpResponse:
+    if "remove" in request.POST:
+        release.set_schema(request.user, project, "", None)
+    elif files := request.FILES.getlist("schema"):
+        content = files[0].read(release.MAX_SCHEMA_BYTES + 1)
+        release.set_schema(request.user, project, files[0].name or "", content)
+    else:
+        raise DelicateError("Choose a RELAX NG file first.")
+    return redirect("export", project.slug)
+
+
+@require_safe
+@project_view(Role.LEAD)
+def outcome(request: Request, project: Project, pk: int) -> HttpResponse:
+    job = get_object_or_404(project.jobs, kind__in=KINDS, pk=pk)
+    files = job.files.annotate(size=Length("content")).values("pk", "name", "size").order_by("pk")
+    findings = job.result.get("findings", {})
+    context = {
+        "job": job,
+        "format": exporting.FORMATS[job.arguments["format"]],
+        "files": list(files),
+        "findings": [findings[kind] for kind in release.KINDS if kind in findings],
+        "outdated": project.batches.filter(created_at__gt=job.created_at).exists(),
+    }
+    return render(request, "editions/export_outcome.html", context)
+
+
+@require_safe
+@project_view(Role.LEAD)
+def download(request: Request, project: Project, pk: int) -> FileResponse:
+    file = get_object_or_404(JobFile, job__project=project, job__kind__in=KINDS, pk=pk)
+    return attachment(file.name, file.content)
