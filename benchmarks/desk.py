@@ -1,21 +1,19 @@
 """The review desk with 100,000 mentions: each page and answer, and a key press in Chromium."""
 
-import os
-import shutil
 import statistics
-import threading
 from collections.abc import Callable
 from typing import Any
 
 from lxml import html
 
 from benchmarks.common import p95_ms, start_django
+from benchmarks.support import browser
 
 PRESSES = 30
 # From the key going down to the first frame that shows the next form.
 TIME_A_KEY = """() => { window.took = new Promise((done) => {
   let pressed;
-  addEventListener("keydown", (event) => (pressed = event.timeStamp), { once: true, capture: true });
+  addEventListener("keydown", (key) => (pressed = key.timeStamp), { once: true, capture: true });
   document.getElementById("desk").addEventListener("htmx:afterSettle",
     () => requestAnimationFrame(() => done(performance.now() - pressed)), { once: true });
 }) }"""
@@ -30,7 +28,7 @@ def run(scale: int) -> dict[str, float | str]:
     project, lead = large_project.build(100_000 * scale)
     client = Client(HTTP_HOST="localhost")
     client.force_login(lead)
-    return measure(project, client) | in_chromium(project, client)
+    return measure(project, client) | in_chromium(project, lead)
 
 
 def measure(project: Any, client: Any) -> dict[str, float | str]:
@@ -92,25 +90,13 @@ def requests(project: Any, client: Any) -> dict[str, Callable[[], object]]:
     }
 
 
-def in_chromium(project: Any, client: Any) -> dict[str, float | str]:
-    from playwright.sync_api import sync_playwright
-    from waitress import create_server
-
-    from delicate_web.wsgi import application
-
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    if not chromium:
+def in_chromium(project: Any, user: Any) -> dict[str, float | str]:
+    if not browser.chromium():
         return {"key to next mention": "not measured: Chromium is not on PATH"}
-    server = create_server(application, host="127.0.0.1", port=0)
-    threading.Thread(target=server.run, daemon=True).start()
-    site = f"http://127.0.0.1:{server.effective_port}"
     figures: dict[str, float | str] = {}
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
-        session = client.cookies["sessionid"].value
-        page.context.add_cookies([{"name": "sessionid", "value": session, "url": site}])
+    with browser.logged_in(user) as page:
         for name, address in [("mention", "queue/"), ("25 lines", "group/")]:
-            page.goto(f"{site}/p/{project.slug}/review/{address}")
+            page.goto(f"/p/{project.slug}/review/{address}")
             times = []
             for _ in range(PRESSES):
                 page.evaluate(TIME_A_KEY)

@@ -1,7 +1,7 @@
 """Editor actions per mention: a simulated editor reviews an edition whose links are hidden.
 
 EFFORT chooses the runs, as in EFFORT="moro:groups dz:queue". The corpus is moro or dz. The way is
-groups, queue (one by one) or fixed (groups, without learning). DELICATE_KB names the knowledge base.
+groups, queue (one by one) or fixed (groups, without learning). It needs DELICATE_KB.
 """
 
 import os
@@ -21,12 +21,13 @@ from linking.records import Document, Mention
 from linking.tables import read_table
 
 # In use, a worker re-scores within seconds of each answer, and retrains far more often than this.
-FIRST_RETRAINING, RETRAINING_GROWTH = 300, 4
-RESCORING_SHARE, LEAST_BETWEEN_RESCORINGS = 0.2, 40
+RESCORE_AFTER_SHARE, RESCORE_AFTER_LEAST = 1 / 3, 40
+RETRAIN_AT_SHARES = (0.3, 0.7, 0.9)
 
 
 def run(scale: int) -> dict[str, float | str]:
     start_django()
+    from annotations.services import scoring
     from annotations.services.knowledge import knowledge_base
 
     if not knowledge_base().state().entities:
@@ -34,23 +35,22 @@ def run(scale: int) -> dict[str, float | str]:
     figures: dict[str, float | str] = {}
     for variant in os.environ.get("EFFORT", "moro:groups").split():
         corpus, way = variant.split(":")
-        found = simulate(variant.replace(":", " "), {"moro": moro, "dz": dz}[corpus](), way)
+        started = time.process_time()
+        project, gold = import_unlinked(f"{corpus} {way}", {"moro": moro, "dz": dz}[corpus]())
+        scoring.score_all(project)
+        found = replay(project, gold, way) | {"CPU seconds": time.process_time() - started}
         figures |= {f"{variant}, {name}": value for name, value in found.items()}
     return figures
 
 
-def simulate(name: str, corpus: list[Document], way: str) -> dict[str, float | str]:
+def replay(project: Any, gold: dict[int, str], way: str) -> dict[str, float | str]:
     from django.contrib.auth.models import User
 
     from annotations.models import Role, Suggestion
-    from annotations.services import scoring
     from benchmarks.support.editor import Editor
 
-    started = time.process_time()
-    project, gold = import_unlinked(name, corpus)
     user = User.objects.create_user(project.slug)
     project.memberships.create(user=user, role=Role.EDITOR)
-    scoring.score_all(project)
     worker = Worker(project, len(gold))
     if way == "fixed":
         # As if the model had seen every later answer, so that none is mixed into its suggestions.
@@ -67,7 +67,6 @@ def simulate(name: str, corpus: list[Document], way: str) -> dict[str, float | s
         "actions": ", ".join(f"{count} {action}" for action, count in editor.actions.most_common()),
         "retrainings": worker.retrainings,
         "rescorings": worker.rescorings,
-        "CPU seconds": time.process_time() - started,
     }
 
 
@@ -77,19 +76,17 @@ class Worker:
     def __init__(self, project: Any, total: int) -> None:
         self.project, self.total = project, total
         self.decided = self.scored_at = self.retrainings = self.rescorings = 0
-        self.retrain_at = FIRST_RETRAINING
 
     def follow(self, settled: int) -> None:
         from annotations.services import scoring, training
 
         self.decided += settled
-        left = self.total - self.decided
-        if self.decided >= self.retrain_at and left:
+        pause = max(RESCORE_AFTER_LEAST, RESCORE_AFTER_SHARE * (self.total - self.scored_at))
+        if self.decided - self.scored_at < pause:
+            return
+        if any(self.scored_at < share * self.total <= self.decided for share in RETRAIN_AT_SHARES):
             training.retrain_ranker(self.project)
             self.retrainings += 1
-            self.retrain_at = self.decided * RETRAINING_GROWTH
-        elif self.decided - self.scored_at < max(LEAST_BETWEEN_RESCORINGS, RESCORING_SHARE * left):
-            return
         scoring.score_all(self.project)
         self.rescorings += 1
         self.scored_at = self.decided

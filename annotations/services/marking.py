@@ -144,7 +144,7 @@ def apply_to_all(
 
 
 def set_complete(user: User | None, document: Document, complete: bool = True) -> None:
-    """Say that a person has been through all the names, so that the detector may learn from them."""
+    """Say that a person has been through all the names, so that the detector may learn."""
     access.require(user, document.project, Role.EDITOR)
     if complete and (left := document.mentions.filter(state=State.OPEN).count()):
         raise DelicateError(f"Answer every name first. Still to review in this document: {left:,}.")

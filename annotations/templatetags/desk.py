@@ -64,7 +64,8 @@ def timeline(candidate: Candidate, axis: Axis | None) -> str:
         life = f'<path class="life" d="M{WIDTH} 7l-7-4v8z"/>'
     else:
         known = "life" if start and end else "life guessed"
-        life = f'<rect class="{known}" x="{left}" y="4" width="{max(right - left, 3)}" height="6" rx="3"/>'
+        width = max(right - left, 3)
+        life = f'<rect class="{known}" x="{left}" y="4" width="{width}" height="6" rx="3"/>'
     now, until = axis.x(axis.first), axis.x(axis.last)
     return mark_safe(
         f'<svg class="timeline {tone}" viewBox="0 0 {WIDTH} 14" role="img">'

@@ -38,7 +38,7 @@ class Editor:
         return sum(COSTS[action] * count for action, count in self.actions.items())
 
     def review_by_group(self) -> None:
-        """As the page leads: the largest group to its end, and the exceptions of each page at once."""
+        """As the desk leads: the largest group to its end, each page's exceptions at once."""
         while largest := groups.groups(self.project, limit=1):
             while (page := groups.first_page(self.project, largest[0].key)).mentions:
                 passed_over = []

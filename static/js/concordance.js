@@ -23,10 +23,12 @@ export function arrive() {
   cursor = null;
   if (!boxes().length) return;
   moveTo(boxes()[0], { preventScroll: true });
-  scrollTo(0, 0);
+  const edge = (selector) => document.querySelector(selector).getBoundingClientRect();
+  const hidden = edge(".concordance").bottom - edge(".status").top;
+  scrollBy(0, Math.min(hidden, edge(".sheet").top));
 }
 
-export const touched = () => boxes().some((box) => !box.checked) || (cursor && cursor !== boxes()[0]);
+export const touched = () => boxes().some((box) => !box.checked);
 
 export function press({ key, shiftKey }) {
   if (!cursor) return false;

@@ -125,6 +125,18 @@ function fail(event) {
   $("#unsaved").showModal();
 }
 
+/** Fill an empty panel once a worker has candidates. What the form is about stays as it was. */
+async function fetchCandidates() {
+  const marker = $("[data-awaits]");
+  if (!marker || document.hidden) return;
+  const reply = await fetch(marker.dataset.awaits, { headers: { "HX-Request": "true" } }).catch(() => {});
+  const panel = $(".panel", new DOMParser().parseFromString(await reply?.text(), "text/html"));
+  const begun = busy || openDialog() || !getSelection().isCollapsed || concordance.touched();
+  if (!panel || $("[data-awaits]", panel) || !marker.isConnected || begun) return;
+  marker.closest(".panel").replaceWith(panel);
+  htmx.process(panel);
+}
+
 if (desk) {
   desk.addEventListener("htmx:beforeRequest", ({ detail }) => {
     if (detail.target !== desk) return;
@@ -157,11 +169,6 @@ if (desk) {
     desk.removeAttribute("aria-busy");
   });
 
-  // Candidates that were still being sought are fetched, unless the editor has begun something.
-  setInterval(() => {
-    const address = $("[data-awaits]")?.dataset.awaits;
-    const begun = busy || openDialog() || !getSelection().isCollapsed || concordance.touched();
-    if (address && !begun && !document.hidden) reading.load(address);
-  }, 2000);
+  setInterval(fetchCandidates, 2000);
   arrive();
 }

@@ -63,7 +63,7 @@ function point(passage, units, atEnd) {
 function select({ passage, from, to }) {
   getSelection().setBaseAndExtent(...point(passage, from), ...point(passage, to, true));
   const { top, bottom } = getSelection().getRangeAt(0).getBoundingClientRect();
-  if (top < 60 || bottom > innerHeight - 90) scrollBy(0, top - innerHeight / 3);
+  if (top < 60 || bottom > innerHeight - 110) scrollBy(0, top - innerHeight / 3);
   showSelection();
 }
 

@@ -87,6 +87,16 @@ def test_case_10_a_conflict_stays_on_screen_and_back_shows_what_holds(page, mont
     assert answers(mentions) == ["Vincenzo Monti", "nil", "open"]
 
 
+def test_candidates_arrive_for_the_lines_on_the_desk(page, letter, score):
+    mention, _ = letter("<p>[[Monti]] e [[Zio]]</p>").mentions.order_by("start")
+    page.goto(DESK + "group/")
+    expect(page.locator(".panel")).to_contain_text("still being linked")
+    score(mention, Q1=0.9)
+    expect(page.locator(".panel")).to_contain_text("Vincenzo Monti", timeout=15_000)
+    press(page, "Enter")
+    says(page, "“Monti”: linked to Vincenzo Monti")
+
+
 def test_a_group_by_keyboard(page, montis):
     mentions = montis("Monti", "Monti", "Monti", "Mario", "Mario")
     page.goto(DESK)

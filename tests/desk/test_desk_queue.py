@@ -121,8 +121,15 @@ def test_enter_does_not_overwrite_a_standing_answer(tab, montis):
 
 @pytest.mark.parametrize(
     "fields",
-    [{"answer": ""}, {"answer": "state:odd"}, {"seen": "x"}, {"seen": "9" * 30 + ":0"}]
-    + [{"answer": "ask"}, {"answer": "new", "label": " "}, {"answer": "new", "label": "a\0"}],
+    [
+        {"answer": ""},
+        {"answer": "state:odd"},
+        {"seen": "x"},
+        {"seen": "9" * 30 + ":0"},
+        {"answer": "ask"},
+        {"answer": "new", "label": " "},
+        {"answer": "new", "label": "a\0"},
+    ],
 )
 def test_a_bad_answer_is_refused(tab, montis, fields):
     montis("Monti")
@@ -179,6 +186,10 @@ def test_dates_and_shares_as_people_write_them():
     assert ui.period("1821-05", "1822") == "May 1821 – 1822"
     assert ui.lifespan(Entity("Q1", "", date="-0106", end_date="-0043")) == "106–43 BCE"
     assert ui.lifespan(Entity("Q1", "", date="-0063", end_date="0014")) == "63 BCE–14"
-    assert [
-        ui.percent(share) for share in (0, 0.001, 0.5, 0.999, 1)
-    ] == ["0%", "<1%", "50%", ">99%", "100%"]
+    assert [ui.percent(share) for share in (0, 0.001, 0.5, 0.999, 1)] == [
+        "0%",
+        "<1%",
+        "50%",
+        ">99%",
+        "100%",
+    ]

@@ -46,8 +46,8 @@ def group(request: Request, project: Project) -> HttpResponse:
     report = desk.act({"leave": leave})
     scope = desk.scope
     page, passed_over = None, []
-    if report.revisit:
-        page = groups.page_of(project, report.revisit[: groups.PAGE_LINES])
+    if asked := report.revisit or [whole(pk) for pk in request.GET.getlist("mention")]:
+        page = groups.page_of(project, asked[: groups.PAGE_LINES])
     elif desk.verb not in ("undo", "leave", "unskip") and (unticked := _unticked(desk)):
         passed_over = [*request.POST.getlist("passed"), desk.argument]
         page = groups.page_of(project, unticked, passed_over)

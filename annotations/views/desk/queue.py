@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from annotations.models import Document, Mention, Project, Role
+from annotations.models import Document, Mention, Project, Role, Status
 from annotations.services import concordance, review, suggestions
 from annotations.views.base import Request, project_view
 from annotations.views.desk.base import Desk, whole
@@ -24,6 +24,8 @@ def panel(project: Project, mention: Mention) -> dict[str, Any]:
         "mention": mention,
         "offer": suggestions.offers(project, [mention])[mention.pk],
         "documents": [mention.document],
+        # Enter never overwrites a person's answer: that takes a digit.
+        "answered": mention.status in (Status.VALIDATED, Status.IMPORTED),
     }
 
 

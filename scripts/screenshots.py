@@ -1,0 +1,51 @@
+"""Remake the pictures in docs/images from the demo project: python -m scripts.screenshots"""
+
+import os
+import tempfile
+from pathlib import Path
+
+from PIL import Image
+
+from benchmarks.common import start_django
+from benchmarks.support.browser import logged_in
+
+IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
+
+
+def main() -> None:
+    start_django()
+    from django.contrib.auth.models import User
+
+    from annotations.services import demo, entries, projects, runner
+    from annotations.services.knowledge import knowledge_base
+
+    lead = User.objects.create_user("lead", is_staff=True)
+    demo.create()
+    project = projects.find(demo.NAME)
+    knowledge_base().add(entry.record() for entry in entries.living(project))
+    runner.drain()
+    amendola = project.mentions.filter(surface="Amendola").order_by("document__year", "start")
+    letter = project.documents.get(path="1828-lettera.xml")
+    scenes = {
+        "review": (f"mentions/{amendola[0].pk}/", []),
+        "group": ("group/", ["ArrowDown", "Space"]),
+        "document": (f"documents/{letter.pk}/", ["Enter"] * 7),
+    }
+    with logged_in(lead) as page:
+        page.set_viewport_size({"width": 1200, "height": 660})
+        for name, (address, keys) in scenes.items():
+            page.goto(f"/p/{project.slug}/review/{address}")
+            for key in keys:
+                page.keyboard.press(key)
+                page.wait_for_selector("#desk:not([aria-busy])")
+            path = IMAGES / f"{name}.png"
+            # Nothing runs the jobs that these answers start.
+            page.evaluate("document.querySelector('.desk-activity').replaceChildren()")
+            page.screenshot(path=path)
+            Image.open(path).convert("RGB").quantize(255).save(path, optimize=True)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as home:
+        os.environ |= {"DELICATE_HOME": home, "DELICATE_KB": f"{home}/kb"}
+        main()
