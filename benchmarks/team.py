@@ -152,8 +152,9 @@ def run(scale: int) -> dict[str, float | str]:
     run = project.batches.get(kind="automatic")
     figures["automatic_links_per_s"] = run.decisions.count() / (time.perf_counter() - started)
 
+    since = run.created_at.date() - timedelta(days=21)
     started = time.perf_counter()
-    activity.undo_selection(lead, project, activity.Selection(person="editor1"))
+    activity.undo_selection(lead, project, activity.Selection("editor1", since))
     figures["undo_longest_step_s"] = _longest_step("undo")
     undone = project.jobs.get(kind="undo").result["reverted"]
     figures["undo_mentions"] = undone

@@ -56,3 +56,6 @@ class Decision(models.Model):
     span = models.JSONField(null=True)
     previous = models.ForeignKey("self", models.RESTRICT, null=True, related_name="+")
     undoes = models.OneToOneField("self", models.RESTRICT, null=True, related_name="undone_by")
+
+    class Meta:
+        indexes = [models.Index(fields=["entity", "batch"])]

@@ -6,6 +6,8 @@ from linking.text import fold
 
 KEY_LENGTH = 200
 _WAITING = ["project", "state", "vanished"]
+# What the estimate for automatic acceptance reads.
+_AUTOMATIC = ["probability", "suggested", "origin", "decision"]
 
 
 class EntityType(models.TextChoices):
@@ -99,7 +101,8 @@ class Mention(models.Model):
             models.Index(fields=[*_WAITING, "suggested", "probability", "type", "document"]),
             models.Index(fields=[*_WAITING, "probability", "key", "type", "document"]),
             models.Index(fields=[*_WAITING, "priority"]),
-            models.Index(fields=[*_WAITING, "stale", "document"]),
+            models.Index(fields=[*_WAITING, "stale", "document", *_AUTOMATIC]),
+            models.Index(fields=["entity", "vanished"]),
         ]
 
     def __str__(self) -> str:

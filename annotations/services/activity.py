@@ -124,7 +124,7 @@ def _undoable(
     """A person's work leaves out the imports and automatic runs that they only started."""
     if not (chosen.person or chosen.batch or chosen.decision):
         raise DelicateError("Choose what to undo: a decision, an action or one person's work.")
-    standing = Q(undoes=None, undone_by=None)
+    standing = Q(undone_by=None) & ~Q(batch__kind=Batch.Kind.UNDO)
     if not (chosen.batch or chosen.decision or chosen.kind):
         standing &= ~Q(batch__kind__in=BULK_KINDS)
     return decisions(project, chosen).filter(standing), changes(project, chosen).filter(standing)

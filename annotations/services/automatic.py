@@ -17,6 +17,7 @@ CHUNK = 500
 LOWEST_TARGET = 0.8
 # However good the average, no link is accepted that is as likely wrong as right.
 FLOOR = 0.5
+BINS = 2000
 PROVISIONAL = (
     "The probabilities are provisional: they were not measured on this project, so the errors "
     "cannot be estimated. Review some more and retrain first."
@@ -41,7 +42,7 @@ class Plan:
 def _eligible(project: Project, detected: bool) -> QuerySet[Mention]:
     """Untouched mentions with a current suggestion of a Wikidata item: never NIL in any form."""
     found = project.mentions.filter(
-        state=State.OPEN, decision=None, stale=0, suggested__startswith="Q", probability__gt=FLOOR
+        state=State.OPEN, decision=None, stale=0, suggested__startswith="Q"
     )
     # A probability says which entity a name is, not whether the detector found a name.
     return found if detected else found.exclude(origin=Origin.DETECTOR)
@@ -54,14 +55,14 @@ def plan(project: Project, target: float, detected: bool = False) -> Plan:
     # A new model makes every suggestion stale, so those that are current agree on this.
     if any(eligible.values_list("suggestion__provisional", flat=True)[:1]):
         return Plan(target, provisional=True)
-    bins = eligible.values(bin=Cast(F("probability") * 10_000, IntegerField())).annotate(
+    bins = eligible.values(bin=Cast(F("probability") * BINS, IntegerField())).annotate(
         links=Count("pk"), right=Sum("probability"), lowest=Min("probability")
     )
     best = Plan(target)
     for row in bins.order_by("-bin"):
         links = best.links + row["links"]
         errors = best.expected_errors + row["links"] - row["right"]
-        if errors > (1 - target) * links:
+        if errors > (1 - target) * links or row["lowest"] <= FLOOR:
             break
         best = Plan(target, links, errors, row["lowest"])
     return best

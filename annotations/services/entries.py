@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, TextField
-from django.db.models.functions import Cast, Coalesce, Lower
+from django.db.models.functions import Cast, Coalesce
 
 from annotations.models import Entity, Mention, Project
 from annotations.services.suggestions import Candidate
@@ -24,11 +24,7 @@ SHOW = {
     "deleted": ("Deleted from Wikidata", Q(qid_deleted=True)),
     "unused": ("Without mentions", ~Q(Exists(_MENTIONS))),
 }
-ORDERS = {
-    "name": ("Name", Lower("label").asc()),
-    "mentions": ("Most mentions", _MENTION_COUNT.desc()),
-    "newest": ("Newest", "-pk"),
-}
+ORDERS = {"name": "Name", "mentions": "Most mentions", "newest": "Newest"}
 
 
 def living(project: Project) -> QuerySet[Entity]:
@@ -38,7 +34,7 @@ def living(project: Project) -> QuerySet[Entity]:
 @lru_cache(maxsize=100_000)
 def _names(label: str, aliases: str) -> str:
     """Folded names, laid out so that a word's start and a whole name are plain substrings."""
-    return "".join(f"| {fold(name)} |" for name in [label, *json.loads(aliases)])
+    return "".join(f"| {fold(name)} !" for name in [label, *json.loads(aliases)])
 
 
 def _ranked(entries: QuerySet[Entity], query: str) -> list[int]:
@@ -50,7 +46,7 @@ def _ranked(entries: QuerySet[Entity], query: str) -> list[int]:
     found = [(pk, _names(label, aliases)) for pk, label, aliases in rows]
     for word in set(wanted.split()):
         found = [(pk, names) for pk, names in found if f" {word}" in names]
-    found.sort(key=lambda row: (f"| {wanted} |" not in row[1], f" {wanted} " not in row[1], row[1]))
+    found.sort(key=lambda row: (f"| {wanted} !" not in row[1], f" {wanted} " not in row[1], row[1]))
     return [pk for pk, _ in found]
 
 
@@ -67,9 +63,18 @@ def listing(
     matches = _ranked(entries, query) if query else []
     if query and not order:
         return matches
-    pks = list(entries.order_by(ORDERS[order or "name"][1], "pk").values_list("pk", flat=True))
+    pks = _ordered(entries, order)
     wanted = set(matches if query else pks)
     return [pk for pk in pks if pk in wanted]
+
+
+def _ordered(entries: QuerySet[Entity], order: str) -> list[int]:
+    if order in ("mentions", "newest"):
+        by = _MENTION_COUNT.desc() if order == "mentions" else "-pk"
+        return list(entries.order_by(by, "pk").values_list("pk", flat=True))
+    # SQLite would put "Ölberg" after "Zürich".
+    rows = sorted((_names(label, "[]"), pk) for pk, label in entries.values_list("pk", "label"))
+    return [pk for _, pk in rows]
 
 
 def with_counts(pks: Sequence[int]) -> list[Entity]:

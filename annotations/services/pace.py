@@ -81,7 +81,7 @@ class Pace:
 
 
 def measure(project: Project) -> Pace:
-    _catch_up(project)
+    catch_up(project)
     people: dict[str, Person] = defaultdict(Person)
     for tally in project.tallies.all():
         people[tally.username].total.add(tally)
@@ -105,7 +105,7 @@ def _uncounted(project: Project) -> QuerySet[Batch]:
     return project.batches.filter(kind=Batch.Kind.REVIEW, pk__gt=counted).exclude(username="")
 
 
-def _catch_up(project: Project) -> None:
+def catch_up(project: Project) -> None:
     """Count each action once. The history is append-only, so no tally goes out of date."""
     while _uncounted(project).exists():
         with transaction.atomic():

@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotations.models import Decision, Job, Project
-from annotations.services import corpus, jobs, runner, suggesting, versions
+from annotations.services import corpus, jobs, pace, runner, suggesting, versions
 from annotations.services.knowledge import vectors
 
 # After a failure, beat leaves the same work alone for this long. A person may ask again at once.
@@ -31,6 +31,7 @@ def schedule() -> None:
     if dense.done and not dense.finished and _free(None, "vectors"):
         jobs.enqueue("vectors")
     for project in Project.objects.all():
+        pace.catch_up(project)
         if _free(project, "suggest", "score", "score_register") and suggesting.is_behind(project):
             jobs.enqueue("suggest", project)
         if _free(project, "retrain", "import") and retraining_is_due(project):

@@ -180,5 +180,5 @@ def reading(request: Request, project: Project, pk: int) -> HttpResponse:
     if not found.read_at:
         sheet = audit.sheet(found)
         context.setdefault("faulty", [m.pk for m in sheet.mentions if m.state in UNDECIDED])
-        context |= {"sheet": sheet, "runs": _runs(sheet), "annotated": audit.ANNOTATED}
+        context |= {"sheet": sheet, "runs": _runs(sheet), "undecided": UNDECIDED}
     return render(request, "quality/reading.html", context)

@@ -42,7 +42,7 @@ def listing(request: Request, project: Project) -> HttpResponse:
         "entries": entries.with_counts(list(page)),
         "types": EntityType.choices,
         "shows": [(name, label) for name, (label, _) in entries.SHOW.items()],
-        "orders": [(name, label) for name, (label, _) in entries.ORDERS.items()],
+        "orders": entries.ORDERS.items(),
         "waiting": entries.waiting(project).count(),
     }
     return render(request, "register/list.html", context)
@@ -203,6 +203,8 @@ def identify(request: Request, project: Project, pk: int | None = None) -> HttpR
         return _identified(request, project, _entry(project, pk), asked["skip"])
     else:
         pks = [_entry(project, pk).pk]
+        if not entries.living(project).filter(pk=pk, qid="").exists():
+            return redirect("entity", project.slug, pk)
     own = project.batches.filter(user=request.user, kind=Batch.Kind.REGISTER)
     last = own.filter(entity_changes__undone_by=None).order_by("-created_at")[:1]
     context = asked | {"waiting": waiting.count(), "last": next(iter(last), None)}

@@ -1,10 +1,16 @@
-// A key presses the control that names it in data-key. A page sends one answer, however fast the keys come.
+// A key presses the control that names it in data-key; a page sends one answer, however fast the
+// keys come. A box with data-ticks sets all the boxes of that name.
 "use strict";
 
 (() => {
   let sent = false;
   addEventListener("pageshow", () => (sent = false));
   document.addEventListener("submit", (event) => (sent = !event.defaultPrevented));
+
+  document.addEventListener("change", ({ target }) => {
+    if (!target.dataset.ticks) return;
+    for (const box of document.getElementsByName(target.dataset.ticks)) box.checked = target.checked;
+  });
 
   document.addEventListener("keydown", (event) => {
     if (event.target.matches("input, textarea, select")) {

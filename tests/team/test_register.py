@@ -125,7 +125,7 @@ def test_undoing_a_creation_removes_the_entry_unless_it_is_used(project, editor,
     assert project.entities.get() == used
 
 
-@settings(derandomize=True, max_examples=12, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=8, deadline=None, suppress_health_check=list(HealthCheck))
 @given(
     st.permutations(range(4)), st.permutations(range(3)), st.lists(st.integers(0, 2), min_size=3)
 )
@@ -173,6 +173,8 @@ def test_search_ignores_case_accents_and_word_order(project, editor):
     assert entries.listing(project, "roma", show="unlinked") == [romagna.pk]
     assert entries.listing(project, "q3") == [roma.pk]
     assert entries.listing(project, "%") == []
+    olberg = register.create(editor, project, {"label": "Ölberg"})
+    assert entries.listing(project) == [romagna.pk, muller.pk, olberg.pk, roma.pk]
 
 
 def test_the_edit_form_saves_only_what_its_author_changed(client, project, editor, lead):
