@@ -126,6 +126,7 @@ REST_FRAMEWORK = {
 SPECTACULAR_SETTINGS = {
     "TITLE": "DELICATE",
     "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
     "SCHEMA_PATH_PREFIX": "/api/(projects/{slug}/)?",
     "POSTPROCESSING_HOOKS": ["annotations.api.policy.declare_refusals"],
@@ -167,5 +168,7 @@ LOGGING = {
     "loggers": {
         "annotations": {"level": env("DELICATE_LOG_LEVEL", "INFO").upper()},
         "django": {"handlers": [], "level": "WARNING"},
+        # A refused request is routine, and its path may hold a one-time link.
+        "django.request": {"level": "ERROR"},
     },
 }

@@ -60,6 +60,18 @@ def viewer(member):
     return member("viewer", "viewer")
 
 
+@pytest.fixture
+def samples(project):
+    """The project, holding the demonstration's texts, with suggestions for their names."""
+    from annotations.services import demo, importing, scoring
+    from annotations.services.knowledge import knowledge_base
+
+    knowledge_base().add(demo.items())
+    importing.import_paths(None, project, [demo.FOLDER / "texts"])
+    scoring.score_all(project)
+    return project
+
+
 @pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
@@ -73,3 +85,20 @@ def browser():
         quiet = ["--disable-background-networking", "--disable-component-update"]
         with playwright.chromium.launch(executable_path=chromium, args=quiet) as browser:
             yield browser
+
+
+@pytest.fixture
+def site(tmp_path):
+    """An installation in processes of its own, on the database under test. Not yet started."""
+    from benchmarks.support.installation import Installation
+
+    with Installation(tmp_path / "site") as installation:
+        yield installation
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        fixtures = {"db", "transactional_db", "live_server", "site"}.intersection(item.fixturenames)
+        if fixtures or item.get_closest_marker("django_db"):
+            item.add_marker("database")

@@ -1,6 +1,5 @@
 """Work in progress, and the files that it makes."""
 
-import io
 from typing import Any
 
 import django_filters as filters
@@ -13,6 +12,8 @@ from rest_framework.request import Request
 
 from annotations.api.base import InProject
 from annotations.models import Job, Role
+from annotations.services import release
+from annotations.views.documents import attachment
 
 
 class JobSerializer(serializers.ModelSerializer):
@@ -44,16 +45,7 @@ class JobFilter(filters.FilterSet):
         fields = ["kind", "status"]
 
 
-def download(content: bytes, name: str) -> FileResponse:
-    return FileResponse(
-        io.BytesIO(content),
-        as_attachment=True,
-        filename=name,
-        content_type="application/octet-stream",
-    )
-
-
-downloads = extend_schema(responses={(200, "application/octet-stream"): bytes})
+downloads = extend_schema(responses={(200, "*/*"): bytes})
 
 
 class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
@@ -72,9 +64,16 @@ class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
     @downloads
     @action(detail=True)
     def file(self, request: Request, **_: Any) -> FileResponse:
-        """What a finished export or archive job made."""
+        """What a finished export, release check or archive job made."""
         made = (
             self.get_object().files.filter(job__status=Job.Status.DONE).exclude(job__kind="import")
         )
-        file = get_object_or_404(made.order_by("pk")[:1])
-        return download(file.content, file.name)
+        file = get_object_or_404(made.exclude(name=release.DIFF_FILE))
+        return attachment(file.name, file.content)
+
+    @downloads
+    @action(detail=True)
+    def diff(self, request: Request, **_: Any) -> FileResponse:
+        """How the files that a release check looked at differ from their sources."""
+        file = get_object_or_404(self.get_object().files, name=release.DIFF_FILE)
+        return attachment(file.name, file.content)

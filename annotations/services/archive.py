@@ -163,9 +163,8 @@ class _Reader:
         project.epoch, project.followed_batch, project.basis = made.epoch, 0, ""
         project.open_reconciliation = False
         project.former_members += [m for m in self.members if m not in project.former_members]
-        Project.objects.filter(pk=made.pk).update(
-            **{f.attname: getattr(project, f.attname) for f in Project._meta.concrete_fields}
-        )
+        project.created_at = made.created_at
+        project.save()
         self.finished.add(Project)
         for username, role in self.members:
             if username in self.users:

@@ -9,11 +9,16 @@ from pathlib import Path
 from django.db import transaction
 
 from annotations.services import entities, importing, jobs, projects
-from linking.kb.sources import read_entities
+from linking import records
+from linking.kb import lists
 from linking.tables import ignore
 
 NAME = "Demo (sample texts)"
 FOLDER = Path(__file__).resolve().parents[1] / "demo"
+
+
+def items() -> list[records.Entity]:
+    return list(lists.entities_of(lists.csv_records(FOLDER / "entities.csv", ignore), str, ignore))
 
 
 @transaction.atomic
@@ -22,7 +27,7 @@ def create() -> None:
     if projects.find(NAME):
         return
     project = projects.create(None, NAME)
-    for item in read_entities(FOLDER / "entities.csv", ignore):
+    for item in items():
         entry = entities.from_record(project, item)
         entry.aliases = list(item.aliases)
         entry.save()

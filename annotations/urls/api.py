@@ -2,7 +2,17 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView
 from rest_framework.routers import DefaultRouter
 
-from annotations.api import history, installation, jobs, projects, quality, register, review, team
+from annotations.api import (
+    editions,
+    history,
+    installation,
+    jobs,
+    projects,
+    quality,
+    register,
+    review,
+    team,
+)
 
 IN_PROJECT = {
     "audits": quality.Audits,
@@ -10,9 +20,11 @@ IN_PROJECT = {
     "batches": history.Batches,
     "decisions": history.Decisions,
     "disagreements": quality.Disagreements,
+    "documents": editions.Documents,
     "double-review": quality.DoubleReview,
     "entities": register.Entities,
     "entity-changes": history.EntityChanges,
+    "exports": editions.Exports,
     "groups": review.Groups,
     "invitations": team.Invitations,
     "jobs": jobs.Jobs,

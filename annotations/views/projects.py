@@ -1,10 +1,8 @@
 """The list of projects, and a project's overview and settings."""
 
-import io
-
 from django import forms
 from django.contrib import messages
-from django.http import FileResponse, HttpResponse, HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -22,6 +20,7 @@ from annotations.services import (
 )
 from annotations.services.knowledge import knowledge_base
 from annotations.views.base import Request, project_view
+from annotations.views.documents import attachment
 from linking.errors import DelicateError
 
 
@@ -129,7 +128,7 @@ def project_archive(request: Request, project: Project) -> HttpResponseBase:
         archive.request(request.user, project)
         return redirect("project-settings", project.slug)
     file = get_object_or_404(JobFile, job=archive.newest(project))
-    return FileResponse(io.BytesIO(file.content), as_attachment=True, filename=file.name)
+    return attachment(file.name, file.content)
 
 
 @require_POST

@@ -1,0 +1,73 @@
+"""Start-up and memory of the processes, and how linking scales from one worker to two."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from benchmarks.common import DATA, seconds
+from benchmarks.support.installation import MANAGE, ROOT, Installation, idle, wait_for
+
+
+def peak_megabytes(pid: int | None) -> float:
+    status = dict(
+        line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
+    )
+    return int(status["VmHWM"].split()[0]) / 1024
+
+
+def unlinked(site: Installation, project: str, corpus: str) -> None:
+    """A project of ENEIDE's train mentions, with their links left out."""
+    from annotations.formats import eneide
+
+    folder = DATA / "eneide" / corpus
+    paragraphs, rows = folder / "paragraphs_train.csv", site.home / "rows.csv"
+    documents = eneide.read_corpus(paragraphs, folder / "annotations_train.csv", identifiers=False)
+    rows.write_bytes(eneide.write_annotations(eneide.annotations_of(documents)))
+    site.run("import_documents", project, paragraphs)
+    site.run("import_decisions", project, rows)
+
+
+def linking_seconds(home: Path, kb: Path, workers: int, figures: dict[str, float | str]) -> float:
+    with Installation(home, kb) as site:
+        site.env["OMP_NUM_THREADS"] = "1"
+        web = [sys.executable, "-m", "waitress", f"--listen=127.0.0.1:{site.port}"]
+        site.env["PYTHONPATH"] = str(ROOT)
+        site.commands["web"] = [*web, "delicate_web.wsgi:application"]
+        site.commands["light"] = [*MANAGE, "worker", "--queue", "light"]
+        heavy = {f"heavy{n}": [*MANAGE, "worker", "--queue", "heavy"] for n in range(workers)}
+        site.commands = {
+            n: c for n, c in site.commands.items() if n not in ("heavy", "beat")
+        } | heavy
+        apis = {}
+        for project, corpus in [("warm", "AMD"), ("timed", "DZ")]:
+            apis[project] = site.api(site.members(project, {"lead": "lead"})["lead"], project)
+            unlinked(site, project, corpus)
+        site.run(
+            "shell", "-c", "Job.objects.all().delete(); Document.objects.update(detected=True)"
+        )
+        site.start()
+        for api in apis.values():
+            started = time.perf_counter()
+            api.post("suggest/").raise_for_status()
+            wait_for(lambda api=api: time.sleep(0.2) or idle(api), "the suggestions", 900)
+        elapsed = time.perf_counter() - started
+        assert not api.get("jobs/", params={"status": "failed"}).json()["count"]
+        for path in ("groups/", "mentions/", "search/local/?q=monti", "entities/"):
+            api.get(path).raise_for_status()
+        figures["worker's peak, MB"] = peak_megabytes(site.pid("heavy0"))
+        figures["web process's peak, MB"] = peak_megabytes(site.pid("web"))
+        site.kill("web")
+        site.commands = {"web": site.commands["web"]}
+        figures["web process starts, s"] = seconds(site.start)
+        return elapsed
+
+
+def run(scale: int) -> dict[str, float | str]:
+    """Needs DELICATE_KB to name the full knowledge base."""
+    home, kb = Path(os.environ["DELICATE_HOME"]), Path(os.environ["DELICATE_KB"])
+    figures: dict[str, float | str] = {}
+    with Installation(home / "serve", kb, embedded=True) as site:
+        figures["serve is ready the first time, s"] = seconds(site.start)
+    one, two = (linking_seconds(home / str(n), kb, n, figures) for n in (1, 2))
+    return figures | {"one worker, s": one, "two workers, s": two, "speed-up": one / two}

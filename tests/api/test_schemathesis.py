@@ -1,0 +1,42 @@
+import subprocess
+import sys
+from pathlib import Path
+
+from annotations.services import accounts, audit, double_review
+from tests.core.test_learning import accept_all
+
+SETTINGS = """
+[parameters]
+"path.slug" = "letters"
+
+# Blank names and NUL characters are refused, which the schema cannot say.
+[checks.positive_data_acceptance]
+expected-statuses = ["2xx", 400, 403, 404, 409]
+
+# These would take away the project, the token or the role with which the rest is tested.
+[[operations]]
+include-name-regex = "^(DELETE /api/(tokens/.*|projects/.slug./)|(PUT|DELETE) .*/members/.*)$"
+enabled = false
+"""
+
+
+def test_the_api_keeps_to_its_schema(live_server, samples, lead, editor, tmp_path):
+    accept_all(editor, samples)
+    double_review.draw(lead, samples, 5)
+    audit.draw(lead, samples, 2)
+    (tmp_path / "schemathesis.toml").write_text(SETTINGS)
+    done = subprocess.run(
+        [
+            *(
+                Path(sys.executable).with_name("schemathesis"),
+                "run",
+                f"{live_server.url}/api/schema/",
+            ),
+            *("--header", f"Authorization: Bearer {accounts.create_token(lead, 'test')[1]}"),
+            *("--checks=all", "--phases=coverage,fuzzing", "--max-examples=5", "--seed=1"),
+        ],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout
