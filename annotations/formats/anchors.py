@@ -4,6 +4,7 @@ Each occurrence of a name's words is paired with the one that has the same surro
 widest surroundings to the narrowest. The rest are looked for by likeness, near their old places.
 """
 
+import math
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
@@ -103,8 +104,11 @@ def _untouched(
 def _pair(old: _Side, new: _Side, olds: set[Span], news: set[Span]) -> dict[Span, Span]:
     """Pair, and take out, occurrences of the same words that their surroundings identify."""
     pairs: dict[Span, Span] = {}
+    disputed: set[Span] = set()
 
-    def agreeing(key: Callable[[_Side, Span], Hashable], most: float) -> dict[Span, Span]:
+    def agreeing(
+        key: Callable[[_Side, Span], Hashable], most: float = math.inf
+    ) -> dict[Span, Span]:
         before, after = _grouped(olds, partial(key, old)), _grouped(news, partial(key, new))
         return {
             a: b
@@ -113,37 +117,32 @@ def _pair(old: _Side, new: _Side, olds: set[Span], news: set[Span]) -> dict[Span
             for a, b in zip(group, after[context], strict=True)
         }
 
-    def take(found: dict[Span, Span]) -> None:
-        pairs.update(found)
-        olds.difference_update(found)
-        news.difference_update(found.values())
-
     def window(left: int, right: int) -> Callable[[_Side, Span], int]:
         return partial(_Side.around, left=left, right=right)
 
-    for key in (
-        window(_WIDEST, _WIDEST),
-        _Side.place_in_line,
-        window(_CONTEXT, _CONTEXT),
-        window(12, 12),
-    ):
-        if olds and news:
-            take(agreeing(key, most=len(olds)))
-    # One side alone will do, unless the other side speaks for another occurrence.
-    disputed: set[Span] = set()
-    for width in (_WIDEST, _CONTEXT, 15):
+    def one_sided(width: int) -> dict[Span, Span]:
+        """One side alone will do, unless the other side speaks for another occurrence."""
         by_left, by_right = agreeing(window(width, 0), 1), agreeing(window(0, width), 1)
         claims = set(by_left.items()) | set(by_right.items())
-        claimed = Counter(("old", a) for a, _ in claims) + Counter(("new", b) for _, b in claims)
-        agreed = {(a, b) for a, b in claims if claimed["old", a] == claimed["new", b] == 1}
-        disputed |= {a for a, _ in claims - agreed}
-        take(
-            {
-                a: b
-                for a, b in agreed
-                if a not in disputed and _has_context(old.text, a, a in by_left, a in by_right)
-            }
-        )
+        from_old, to_new = Counter(a for a, _ in claims), Counter(b for _, b in claims)
+        disputed.update(a for a, b in claims if from_old[a] > 1 or to_new[b] > 1)
+        return {a: b for a, b in claims if _has_context(old.text, a, a in by_left, a in by_right)}
+
+    rounds = (
+        partial(agreeing, window(_WIDEST, _WIDEST)),
+        partial(agreeing, _Side.place_in_line),
+        partial(one_sided, _WIDEST),
+        partial(agreeing, window(_CONTEXT, _CONTEXT)),
+        partial(agreeing, window(12, 12)),
+        partial(one_sided, _CONTEXT),
+        partial(one_sided, 15),
+    )
+    for pairing in rounds:
+        for a, b in pairing().items() if olds and news else ():
+            if a not in disputed:
+                pairs[a] = b
+                olds.remove(a)
+                news.remove(b)
     return pairs
 
 

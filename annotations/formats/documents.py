@@ -107,9 +107,13 @@ def _parse(data: bytes, path: str, format: Format | None) -> Edition | Reading:
     if "\0" in source.text:
         raise source.error("this is not a text file.", source.text.index("\0"))
     if format != "text":
-        return TeiEdition(source) if format == "tei" else Page(source)
+        return _edition(source, format)
     text = source.text.removeprefix("\ufeff")
     return Reading("text", text, tuple(Block(*line.span()) for line in _PARAGRAPH.finditer(text)))
+
+
+def _edition(source: Source, format: Format) -> Edition:
+    return (TeiEdition(source) if format == "tei" else Page(source)).interpret()
 
 
 def _write(data: bytes, edition: Edition, edits: Edits, across_blocks: bool = False) -> Written:
@@ -128,7 +132,7 @@ def _convert(parsed: Edition | Reading, path: str, edits: Edits, target: Format)
         parsed if isinstance(parsed, Reading) else parsed.reading, path, edits, target
     )
     source = Source(path, conversion.bare_document(), "utf-8")
-    bare = TeiEdition(source) if target == "tei" else Page(source)
+    bare = _edition(source, target)
     entries = list(conversion.entries.values())
     written = _write(
         source.text.encode(), bare, Edits(conversion.changes, entries=entries), across_blocks=True

@@ -6,6 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 from urllib.parse import quote
 
 from annotations.formats.flow import Flow, Gap
@@ -83,6 +84,10 @@ class Edition(ABC):
         """The elements met in the text that may be names, outer before inner."""
 
     @abstractmethod
+    def interpret(self) -> Self:
+        """Find the names and all else in `reading`. Until then only the text has been read."""
+
+    @abstractmethod
     def read_content(self, element: Element) -> None:
         """Add an element's children to the flow."""
 
@@ -119,11 +124,13 @@ class Edition(ABC):
         flow.kind = outer
 
     def finish_text(self) -> None:
-        """Read the notes after the text that they interrupt, then find the names."""
+        """Read the notes, after the text that they interrupt."""
         while self.notes:
             note, self.flow.anchor = self.notes.popleft()
             self.read_block(note, "note")
         self.flow.finish()
+
+    def find_tags(self) -> None:
         for tag in self._joined_tags():
             span = tag.name.start, tag.name.end
             self.tags[span] = _merge(self.tags[span], tag) if span in self.tags else tag

@@ -1,6 +1,7 @@
 """The words that editions use for our four types, in `type`, `class` and `typeof`."""
 
 import re
+from functools import lru_cache
 
 _WORDS = {
     "PER": "person pers per persname personname people persona personne human",
@@ -19,6 +20,7 @@ def local_name(term: str) -> str:
     return term[max(map(term.rfind, ":/#")) + 1 :].lower()
 
 
+@lru_cache(maxsize=1024)
 def type_word(terms: str) -> tuple[str, str]:
     """The first of several terms that names a type, and that type. Both empty if none does."""
     for term in terms.split():

@@ -53,12 +53,12 @@ class Element:
         ]
 
     def descendants(self, *names: str) -> Iterator["Element"]:
-        stack = self.elements()[::-1]
+        stack = self.children[::-1]
         while stack:
-            element = stack.pop()
-            if not names or element.name in names:
-                yield element
-            stack.extend(element.elements()[::-1])
+            if isinstance(node := stack.pop(), Element):
+                if not names or node.name in names:
+                    yield node
+                stack += node.children[::-1]
 
     def find(self, *path: str) -> list["Element"]:
         found = [self]

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from typing import Self
 
 from annotations.formats.dates import DateError, date_key, parse_date
 from annotations.formats.edition import Edition, Spelling
@@ -10,7 +11,7 @@ from annotations.formats.flow import Gap
 from annotations.formats.markup import Element, Text
 from annotations.formats.parsing import HTML_BLOCKS, Source, parse_html, words
 from annotations.formats.pointers import AUTHORITIES, Pointers, qid_of
-from annotations.formats.rdfa import Graph, Statement
+from annotations.formats.rdfa import Graph, Statement, properties_of
 from annotations.formats.records import (
     BlockKind,
     Correspondent,
@@ -45,6 +46,9 @@ _LABELS = ("label", "name", "preflabel", "title", "altlabel", "alternatename")
 # The address of an entity's page on an edition's own site: /node/Q90, /node/person151.
 _NODE = re.compile(r"(?:^|/node/)(?:(Q[1-9]\d*)|Q\d+[a-z]|(person|place|work)\d+)/?$")
 
+Place = tuple[Identifier, Statement]
+"""A pointer, and where it is written."""
+
 
 class Page(Edition):
     spelling = Spelling("id", "data-next", "data-prev", "data-resp", "data-cert")
@@ -52,19 +56,23 @@ class Page(Edition):
 
     def __init__(self, source: Source) -> None:
         super().__init__(source, parse_html(source))
+        self._calls: dict[str, int] = {}
+        self.read_content(self.root)
+        self.finish_text()
+
+    def interpret(self) -> Self:
+        source = self.source
         self.graph = Graph(self.root, source.text)
         self.pointers = Pointers(source.path, self.graph.ids)
-        self.places: dict[Element, list[tuple[Identifier, Statement]]] = {}
+        self.places: dict[Element, list[Place]] = {}
         """Where each name's pointers are written."""
         self.subjects: dict[Identifier, str] = {}
         for subject in self.graph.statements:
             if not subject.startswith("_:") and (identifier := self.pointers.parse(subject)):
                 self.subjects.setdefault(identifier, subject)
-        self._calls: dict[str, int] = {}
         self._by_rdfa = self._by_link = 0
-        self.read_content(self.root)
-        self.finish_text()
-        self.is_rdfa = self._by_rdfa > 0 or not self._by_link
+        self.find_tags()
+        self.is_rdfa = self._by_rdfa > self._by_link or not self._by_link
         self.entries = self._entries()
         html = self.root.elements("html")
         self.reading = Reading(
@@ -81,6 +89,7 @@ class Page(Edition):
             frozenset(self.graph.ids | {i.value for i in self.subjects if i.scheme == "local"}),
             tuple(source.warnings),
         )
+        return self
 
     def read_content(self, element: Element) -> None:
         element.first_run = len(self.flow.nodes)
@@ -138,60 +147,55 @@ class Page(Edition):
         return link.get("href")[1:] if sign and raised else ""
 
     def name_at(self, element: Element, span: Span) -> Name | None:
-        thing = self.graph.about.get(element, "")
-        properties = {
-            local_name(p) for a in ("property", "rel", "itemprop") for p in element.get(a).split()
-        }
-        typeof = element.get("typeof") or element.get("itemtype")
-        classes = element.get("class")
-        type = type_in(classes) or type_in(typeof) or self.graph.type(thing)
-        if "bibliographicreference" in typeof.lower() or (
-            properties & {*SAME_AS, "url"} and self._in_name(element)
-        ):
+        attrs, thing = element.attrs, self.graph.about.get(element, "")
+        typeof, classes = element.get("typeof") or element.get("itemtype"), element.get("class")
+        properties = set(properties_of(element))
+        mentions = bool(thing and properties & _MENTIONS)
+        if "bibliographicreference" in typeof.lower():
             return None
-        stated = (
-            self._rdfa_pointers(element, thing)
-            if thing
-            and (
-                "href" not in element.attrs
-                or typeof
-                or properties & _MENTIONS
-                or "resource" in element.attrs
-            )
-            else []
-        )
-        linked = [
-            (identifier, Statement(element, attribute))
-            for attribute in LINK_ATTRIBUTES
-            if attribute != "href" or not stated
-            for token in self.tokens(attribute, element.get(attribute))
-            if (identifier := self.identifier(attribute, token))
-        ]
+        if properties & {*SAME_AS, "url"} and self._in_name(element):
+            return None
+        # An href alone makes no statement about a name.
+        in_rdfa = thing and ("href" not in attrs or "resource" in attrs or typeof or mentions)
+        stated = self._rdfa_pointers(element, thing) if in_rdfa else []
+        linked = self._link_pointers(element, stated)
         node = _NODE.search(element.get("href"))
+        type = type_in(classes) or type_in(typeof) or self.graph.type(thing)
         known = any(identifier.scheme in AUTHORITIES for identifier, _ in stated + linked)
-        if not (
-            type
-            or known
-            or node
-            or (properties & _MENTIONS and thing)
-            or "mention" in classes.split()
-        ):
+        if not (type or known or node or mentions or "mention" in classes.split()):
             return None
-        self.places[element] = stated + linked
-        self._by_rdfa += bool(stated)
-        self._by_link += not stated and any(place.attribute != "data-key" for _, place in linked)
-        for identifier, place in stated + linked:
+        self.places[element] = places = linked + stated
+        if any(place.attribute != "data-key" for _, place in linked):
+            self._by_link += 1
+        else:
+            self._by_rdfa += bool(stated)
+        for identifier, place in places:
             for token in place.element.get(place.attribute).split():
                 self.pointers.learn(token, identifier, place.attribute)
         type = type or type_in(node[2] or "" if node else "")
-        return self.make_name(
-            element, span, type, (identifier for identifier, _ in stated + linked)
-        )
+        return self.make_name(element, span, type, (identifier for identifier, _ in places))
+
+    def _link_pointers(self, element: Element, stated: list[Place]) -> list[Place]:
+        places = [
+            (identifier, Statement(element, attribute))
+            for attribute in LINK_ATTRIBUTES
+            if attribute in element.attrs
+            for token in self.tokens(attribute, element.get(attribute))
+            if (identifier := self.identifier(attribute, token))
+        ]
+        # Beside a resource, a link to a page is for the reader to follow.
+        for_readers = ("file", "uri", "local") if stated and element.name == "a" else ()
+        return [
+            place
+            for place in places
+            if place not in stated
+            and (place[1].attribute != "href" or place[0].scheme not in for_readers)
+        ]
 
     def _in_name(self, element: Element) -> bool:
         return any(outer in self.places for outer in element.lineage())
 
-    def _rdfa_pointers(self, element: Element, thing: str) -> list[tuple[Identifier, Statement]]:
+    def _rdfa_pointers(self, element: Element, thing: str) -> list[Place]:
         if thing.startswith("_:"):
             places = self.graph.find(thing, *SAME_AS)
             return [(i, p) for p in places if (i := self.pointers.parse(self.graph.value(p)))]
@@ -229,6 +233,13 @@ class Page(Edition):
             identifiers = tuple(dict.fromkeys((own, *same)))
             if own not in pointed and qid_of(identifiers) not in pointed:
                 continue
+            for element, _ in self.graph.find(subject, *SAME_AS):
+                if (
+                    other := self.pointers.parse(element.get("content"))
+                ) and other not in identifiers:
+                    self.source.warn(
+                        f"{subject} has {other.value} in content; its resource was used."
+                    )
             labels = self.graph.values(subject, *_LABELS)
             if labels or len(identifiers) > 1:
                 entries[subject] = Entry(
@@ -253,7 +264,7 @@ class Page(Edition):
         """A date of creation, or another date of the page that is too early to be the edition's."""
         found: list[tuple[bool, str, str]] = []
         for element in self.root.descendants():
-            if not element.attrs or ("about" in element.attrs and element.get("about")):
+            if not element.attrs or element.get("about"):
                 continue
             field = element.get("name") or element.get("property") or element.get("itemprop")
             if element.get("class").lower() == "when":

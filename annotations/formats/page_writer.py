@@ -1,18 +1,20 @@
 """Links and types in the words that a page already uses."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from annotations.formats.edition import NewTag, Piece, Tag, TagWriter
 from annotations.formats.entity_types import USUAL_WORDS, local_name, type_word
 from annotations.formats.markup import Element, Patch, attributes
-from annotations.formats.page import SAME_AS, Page
+from annotations.formats.page import LINK_ATTRIBUTES, SAME_AS, Page
 from annotations.formats.pointers import address, bare, is_answer, qid_of
 from annotations.formats.rdfa import Statement
 from annotations.formats.records import Change, Edits, Entry, Identifier
 
 # These prefixes need no declaration in RDFa 1.1.
+_REFERS = "dcterms:references"
 _CLASSES = {
     "PER": "foaf:Person",
     "LOC": "dcterms:Location",
@@ -93,61 +95,52 @@ class _PageWriter(TagWriter):
         for attribute in (statement.attribute, "property", "rel", "itemprop"):
             self.patch.set(element, attribute, "")
 
-    def add_key(self, element: Element, identifier: Identifier) -> bool:
-        if room := bool(bare(identifier)) and not self.patch.get(element, "data-key"):
-            self.patch.set(element, "data-key", bare(identifier))
-        return room
-
 
 class LinkWriter(_PageWriter):
-    """For pages whose names are links or classed spans."""
+    """For pages whose names are links or classed spans. A new link is also stated in RDFa."""
 
-    _linked_until = 0
+    _tagged_until = 0
+
+    def _attributes(
+        self, link: Identifier, get: Callable[[str], str | None], anchor: bool
+    ) -> dict[str, str]:
+        """The attributes that give an element another link. Only an `anchor` may gain an href."""
+        if bare(link) and not get("data-key"):
+            return {"data-key": bare(link)}
+        attrs, full, habit = {}, address(link, self.pointers.path), self.page.reading.convention
+        if link.scheme == "wikidata" and habit and habit.attribute in LINK_ATTRIBUTES:
+            token, attribute = habit.wikidata + link.value, habit.attribute
+            if attribute != "href" or (anchor and not get("href")):
+                attrs[attribute] = f"{get(attribute) or ''} {token}".strip()
+        if not get("resource") and not get("property"):
+            attrs |= {"property": _REFERS, "resource": full}
+        return attrs or {"data-sameas": f"{get('data-sameas') or ''} {full}".strip()}
 
     def add(self, element: Element, identifier: Identifier, change: Change) -> bool:
-        if not self.add_key(element, identifier):
-            token, attribute = self._spell(identifier)
-            if element.name == "a" and not self.patch.get(element, "href"):
-                attribute = "href"
-            elif attribute == "href" and self.patch.get(element, "href"):
-                token, attribute = address(identifier, self.pointers.path), "data-sameas"
-            self.patch.set(
-                element, attribute, f"{self.patch.get(element, attribute)} {token}".strip()
-            )
+        anchor = element.name == "a" or "href" in element.attrs
+        for name, value in self._attributes(
+            identifier, partial(self.patch.get, element), anchor
+        ).items():
+            self.patch.set(element, name, value)
         return True
 
-    def _spell(self, identifier: Identifier) -> tuple[str, str]:
-        habit = self.page.reading.convention
-        if identifier.scheme == "wikidata" and habit and habit.attribute != "ref":
-            return habit.wikidata + identifier.value, habit.attribute
-        return address(identifier, self.pointers.path), "data-sameas"
+    def drop(self, element: Element, identifiers: set[Identifier]) -> None:
+        super().drop(element, identifiers)
+        if element.get("resource") and not self.patch.get(element, "resource"):
+            self.patch.set(element, "property", "")
 
     def new_tags(self, change: Change, pieces: list[Piece]) -> list[NewTag]:
-        tag = NewTag("span", {"class": self.classes(self.models.get(""), change.type)})
-        source = self.page.source.text
-        # A link cannot stand in another, nor hold one.
-        linkable = not any(
-            re.search(r"(?i)<a\b", source[piece.start : piece.end])
+        # A link cannot stand in another, nor hold one. Changes come in reading order.
+        anchor = change.start >= self._tagged_until and not any(
+            re.search(r"(?i)<a\b", self.page.source.text[piece.start : piece.end])
             or any(outer.name == "a" for outer in piece.parent.lineage())
             for piece in pieces
-        ) and self.alone(change)
+        )
+        self._tagged_until = max(self._tagged_until, change.end)
+        attrs = {"class": self.classes(self.models.get(""), change.type)}
         for link in change.add:
-            token, attribute = self._spell(link)
-            if bare(link) and "data-key" not in tag.attrs:
-                token, attribute = bare(link), "data-key"
-            elif attribute == "href" and linkable and "href" not in tag.attrs:
-                tag.name = "a"
-            elif attribute == "href":
-                token, attribute = address(link, self.pointers.path), "data-sameas"
-            tag.attrs[attribute] = f"{tag.attrs.get(attribute, '')} {token}".strip()
-        tag.attrs |= self.signature(change)
-        return [tag]
-
-    def alone(self, change: Change) -> bool:
-        """Whether no other new name encloses this one. Changes come in reading order."""
-        outside = change.start >= self._linked_until
-        self._linked_until = max(self._linked_until, change.end)
-        return outside
+            attrs |= self._attributes(link, attrs.get, anchor)
+        return [NewTag("a" if "href" in attrs else "span", attrs | self.signature(change))]
 
     def finish(self) -> None:
         """Such a page declares no entities."""
@@ -241,7 +234,8 @@ class RdfaWriter(_PageWriter):
                 self.patch.set(element, "class", f"mention {classes}".strip())
 
     def add(self, element: Element, identifier: Identifier, change: Change) -> bool:
-        if self.add_key(element, identifier):
+        if bare(identifier) and not self.patch.get(element, "data-key"):
+            self.patch.set(element, "data-key", bare(identifier))
             return True
         places = [p.attribute for _, p in self.page.places[element] if p.element is element]
         attribute = next((a for a in places if a in ("resource", "about", "itemid", "href")), "")
@@ -271,7 +265,7 @@ class RdfaWriter(_PageWriter):
             return {
                 "about": about,
                 "class": self.classes(model, type),
-                "property": "dcterms:references",
+                "property": _REFERS,
                 "resource": "",
             }
         vocabulary, here = (
@@ -327,12 +321,9 @@ class RdfaWriter(_PageWriter):
             for place in self.graph.find(subject, *SAME_AS):
                 found = self.pointers.parse(self.graph.value(place))
                 if found and found.scheme == "wikidata" and new:
-                    value = place.element.get(place.attribute)
-                    self.patch.set(
-                        place.element,
-                        place.attribute,
-                        re.sub(f"(?i){found.value}", new.value, value),
-                    )
+                    for attribute in {place.attribute, "content"}:
+                        value = re.sub(r"(?i)\bQ\d+", new.value, place.element.get(attribute))
+                        self.patch.set(place.element, attribute, value)
                 elif found and found.scheme == "wikidata":
                     self.retract(place)
             if new and not old:

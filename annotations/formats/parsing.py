@@ -3,10 +3,9 @@
 import codecs
 import html
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from html.entities import html5
-from html.parser import HTMLParser
-from itertools import accumulate
 from xml.parsers import expat
 
 from annotations.formats.markup import Element, Text
@@ -32,6 +31,12 @@ _DECLARED = re.compile(
     rb"""(?:\A\s*<\?xml[^>]*?encoding|<meta\b[^<>]*?charset)\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE
 )
 _TAG = re.compile(r"""<(?:[^>"']+|"[^"]*"|'[^']*')*+>""")
+_HTML_TOKEN = re.compile(
+    r"""<(?:(/?)([a-zA-Z][^\s/>]*+)((?:[^>=]++|=\s*+"[^"]*+"|=\s*+'[^']*+'|=)*+)>?"""
+    r"|!--.*?(?:-->|\Z)|[!?/][^>]*+>?)",
+    re.DOTALL,
+)
+_HTML_ATTRIBUTE = re.compile(r"""([^\s=/]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""")
 _HTML_REFERENCE = re.compile(r"&(?:#[0-9]{1,8}|#[xX][0-9a-fA-F]{1,8}|[a-zA-Z][a-zA-Z0-9]{1,31});?")
 _NO_ATTRIBUTES: dict[str, str] = {}
 
@@ -245,83 +250,83 @@ _IMPLIED_ENDS = {
 }
 
 
+_RAW_TEXT = {
+    name: re.compile(rf"</{name}[\s/>]", re.IGNORECASE)
+    for name in ("script", "style", "title", "textarea")
+}
+_P = words("p")
+
+
 def parse_html(source: Source) -> Element:
-    """A nameless element that holds the page or fragment, however sloppy its tags."""
-    parser = _HtmlBuilder(source)
-    try:
-        parser.feed(source.text)
-        # The parser would search to the end of the file again from each of these.
-        if parser.rawdata.count("<") > 100:
-            raise source.error("a tag, comment or script is never closed.", parser.here())
-        parser.close()
-    except (AssertionError, ValueError) as error:
-        raise FormatError(source.path, f"unreadable HTML: {error}.", parser.getpos()[0]) from None
-    end = len(source.text)
-    parser.flush(end)
-    while parser.tree.depth:
-        parser.tree.pop(end, end)
-    parser.tree.pop(end, end)
-    return parser.tree.document
+    """A nameless element that holds the page or fragment, however sloppy its tags.
+
+    The libraries that parse HTML either keep no offsets or take most of an import's time.
+    """
+    return _HtmlBuilder(source).build()
 
 
-class _HtmlBuilder(HTMLParser):
-    def __init__(self, source: Source) -> None:
-        super().__init__()
-        self.text = source.text
-        self.tree = _Builder(source)
-        self.lines = [0, 0, *accumulate(len(line) + 1 for line in source.text.split("\n"))]
-        self.text_start: int | None = None
+class _HtmlBuilder(_Builder):
+    def build(self) -> Element:
+        text = self.source.text
+        at = int(text.startswith("\ufeff"))
+        while token := _HTML_TOKEN.search(text, at):
+            start, end = token.span()
+            if at < start:
+                self.characters(at, start)
+            slash, name, raw = token.groups()
+            if end == len(text) and not text.endswith("-->" if token[0][1:4] == "!--" else ">"):
+                raise self.source.error("a tag or comment is never closed.", start)
+            at = end
+            if slash:
+                name = name.lower()
+                self.end((name,), () if name in HTML_BLOCKS else HTML_BLOCKS, start, end)
+            elif name:
+                at = self.start(name.lower(), raw, start, end)
+        self.characters(at, len(text))
+        for _ in range(self.depth + 1):
+            self.pop(len(text), len(text))
+        return self.document
 
-    def here(self) -> int:
-        line, column = self.getpos()
-        return self.lines[line] + column
+    def characters(self, start: int, end: int) -> None:
+        for match in _HTML_REFERENCE.finditer(self.source.text, start, end):
+            if (value := html.unescape(match[0])) != match[0]:
+                Text(self.open, start, match.start())
+                Text(self.open, *match.span(), value)
+                start = match.end()
+        Text(self.open, start, end)
 
-    def flush(self, end: int) -> int:
-        """Make nodes of the text that ends here."""
-        if (start := self.text_start) is not None:
-            for match in _HTML_REFERENCE.finditer(self.text, start, end):
-                if (value := html.unescape(match[0])) != match[0]:
-                    Text(self.tree.open, start, match.start())
-                    Text(self.tree.open, *match.span(), value)
-                    start = match.end()
-            Text(self.tree.open, start, end)
-        self.text_start = None
-        return end
+    def start(self, name: str, raw: str, start: int, inner: int) -> int:
+        """Open an element, and return the offset at which markup can next begin."""
+        if name in _IMPLIED_ENDS:
+            self.end(*_IMPLIED_ENDS[name], start, start)
+        if name in HTML_BLOCKS:
+            self.end(_P, HTML_BLOCKS, start, start)
+        attrs: dict[str, str] = {}
+        for key, double, single, bare in _HTML_ATTRIBUTE.findall(raw):
+            value = double or single or bare
+            attrs.setdefault(key.lower(), _unescape_attribute(value) if "&" in value else value)
+        self.push(name, attrs, start, inner)
+        # The slash that ends an unquoted address is part of it.
+        if name in HTML_VOID or (raw.endswith("/") and not (attrs and bare.endswith("/"))):
+            self.pop(inner, inner)
+        elif name in _RAW_TEXT:
+            if not (close := _RAW_TEXT[name].search(self.source.text, inner)):
+                raise self.source.error(f"<{name}> is never closed.", start)
+            self.characters(inner, close.start())
+            return close.start()
+        return inner
 
-    def handle_data(self, data: str) -> None:
-        if self.text_start is None:
-            self.text_start = self.here() or int(data.startswith("\ufeff"))
+    def end(self, names: Collection[str], scope: Collection[str], close: int, end: int) -> None:
+        """Close the nearest open element with one of the names, and those inside it."""
+        element: Element | None = self.open
+        while element and element.name not in names:
+            element = None if element.name in scope else element.parent
+        if element:
+            while self.open is not element:
+                self.pop(close, close)
+            self.pop(close, end)
 
-    def handle_comment(self, data: str) -> None:
-        self.flush(self.here())
 
-    handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        start = self.flush(self.here())
-        if tag in _IMPLIED_ENDS:
-            self.end(*_IMPLIED_ENDS[tag], start, start)
-        if tag in HTML_BLOCKS:
-            self.end(words("p"), HTML_BLOCKS, start, start)
-        raw = self.get_starttag_text() or ""
-        inner = start + len(raw)
-        first = {name: value or "" for name, value in reversed(attrs)}
-        self.tree.push(tag, {name: first[name] for name, _ in attrs}, start, inner)
-        if tag in HTML_VOID or raw.endswith("/>"):
-            self.tree.pop(inner, inner)
-
-    handle_startendtag = handle_starttag
-
-    def handle_endtag(self, tag: str) -> None:
-        close = self.flush(self.here())
-        scope = frozenset() if tag in HTML_BLOCKS else HTML_BLOCKS
-        self.end(frozenset([tag]), scope, close, self.text.find(">", close) + 1 or len(self.text))
-
-    def end(self, names: frozenset[str], scope: frozenset[str], close: int, end: int) -> None:
-        for element in self.tree.open.lineage():
-            if element.name in names:
-                while self.tree.open is not element:
-                    self.tree.pop(close, close)
-                self.tree.pop(close, end)
-            if element.name in names or element.name in scope:
-                return
+def _unescape_attribute(value: str) -> str:
+    """In "?a=1&copy=2" there is no reference."""
+    return _HTML_REFERENCE.sub(lambda m: html.unescape(m[0]) if m[0][-1] == ";" else m[0], value)

@@ -54,6 +54,9 @@ class Placer:
         top = self._container([self.flow.nodes[run].parent for run, _, _ in runs], start, end)
         pieces: list[Piece] = []
         for run, first, last in runs:
+            offset = self.flow.offsets[run]
+            if self.flow.text[offset + first : offset + last].isspace():
+                continue
             piece = self._element(run, top, start, end) or self._text(run, first, last, runs)
             before = pieces[-1] if pieces else None
             if (
@@ -64,7 +67,7 @@ class Placer:
                 before.end, before.ends_in_cdata = piece.end, piece.ends_in_cdata
             else:
                 pieces.append(piece)
-        return [p for p in pieces if not self.flow.source[p.start : p.end].isspace()]
+        return pieces
 
     def _check_blocks(self, start: int, end: int) -> None:
         blocks = self.flow.blocks

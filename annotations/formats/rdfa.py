@@ -5,6 +5,8 @@ Prefixes hold to the end of the page: editions declare them on elements that bro
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urljoin
 
@@ -18,6 +20,16 @@ class Statement(NamedTuple):
     element: Element
     attribute: str
     """The attribute that holds the value; empty when the value is the element's text."""
+
+
+def properties_of(element: Element) -> tuple[str, ...]:
+    get = element.attrs.get
+    return _local_names(f"{get('property', '')} {get('rel', '')} {get('itemprop', '')}")
+
+
+@lru_cache(maxsize=1024)
+def _local_names(terms: str) -> tuple[str, ...]:
+    return tuple(map(local_name, terms.split()))
 
 
 class Graph:
@@ -68,19 +80,21 @@ class Graph:
     def _read(self, element: Element, subject: str) -> str:
         """Note what an element states, and return the subject for its children."""
         attrs = element.attrs
-        declared = element.get("prefix").split()
-        self.prefixes |= {
-            p.rstrip(":").lower(): iri
-            for p, iri in zip(declared[::2], declared[1::2], strict=False)
-        }
-        self.prefixes |= {name[6:]: iri for name, iri in attrs.items() if name.startswith("xmlns:")}
+        for name, value in attrs.items():
+            if name == "prefix":
+                terms = value.split()
+                self.prefixes |= {
+                    p.rstrip(":").lower(): iri
+                    for p, iri in zip(terms[::2], terms[1::2], strict=False)
+                }
+            elif name.startswith("xmlns:"):
+                self.prefixes[name[6:]] = value
         if element.name == "base":
             self.base = element.get("href")
         if "id" in attrs:
             self.ids.add(attrs["id"])
-        properties = [p for a in ("property", "rel", "itemprop") for p in element.get(a).split()]
-        typing = next((a for a in ("typeof", "itemtype") if a in attrs), "")
-        target = next((a for a in _TARGETS if a in attrs), "")
+        properties = properties_of(element)
+        typing, target = _first(("typeof", "itemtype"), attrs), _first(_TARGETS, attrs)
         if not (properties or typing or "about" in attrs or target == "resource"):
             return subject
         thing = self.expand(attrs[target]) if target else ""
@@ -96,9 +110,16 @@ class Graph:
             inner, typed = thing if "rel" in attrs and target == "resource" else subject, ""
         if typing:
             self.statements[typed]["type"].append(Statement(element, typing))
-        literal = next((a for a in ("content", "datetime") if a in attrs), "")
+        literal = "" if target == "resource" else _first(("content", "datetime"), attrs)
         for name in properties:
-            self.statements[subject][local_name(name)].append(Statement(element, literal or target))
+            self.statements[subject][name].append(Statement(element, literal or target))
         if thing:
             self.about[element] = thing
         return inner
+
+
+def _first(names: tuple[str, ...], attrs: Mapping[str, str]) -> str:
+    for name in names:
+        if name in attrs:
+            return name
+    return ""

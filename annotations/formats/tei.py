@@ -1,5 +1,7 @@
 """Reads TEI P5 and P4."""
 
+from typing import Self
+
 from annotations.formats import tei_elements as tei
 from annotations.formats.edition import Edition, Spelling
 from annotations.formats.entity_types import type_in
@@ -37,7 +39,10 @@ class TeiEdition(Edition):
         self._types = {e.identifiers[0]: e.type for e in self.entries.values() if e.identifiers}
         self._read(root)
         self.finish_text()
-        header = Header(root, source, self.pointers)
+
+    def interpret(self) -> Self:
+        self.find_tags()
+        header = Header(self.root, self.source, self.pointers)
         self.reading = Reading(
             "tei",
             self.flow.text,
@@ -50,8 +55,9 @@ class TeiEdition(Edition):
             header.language(),
             self.pointers.convention(),
             frozenset(self._by_id),
-            tuple(source.warnings),
+            tuple(self.source.warnings),
         )
+        return self
 
     def _survey(self) -> None:
         for element in (self.root, *self.root.descendants()):

@@ -29,7 +29,7 @@ def splice(edition: Edition, edits: Edits, across_blocks: bool = False) -> tuple
             return edition
         kind = TeiEdition if isinstance(edition, TeiEdition) else Page
         changed = kind(replace(edition.source, text=source, warnings=[]))
-        if changed.reading.text != text:
+        if changed.flow.text != text:
             raise FormatError(
                 edition.source.path, "these links would change the text; none was written."
             )
@@ -37,12 +37,13 @@ def splice(edition: Edition, edits: Edits, across_blocks: bool = False) -> tuple
 
     changes = _trimmed(edition, edits.changes, refused)
     moved, patch = _take_away(edition, changes, refused)
-    edition = advance(patch)
+    if (changed := advance(patch)) is not edition:
+        edition = changed.interpret()
     if moved:
         step = _Step(edition, across_blocks)
         for change, tags in moved:
             step.wrap((change.start, change.end), step.placer.place(change.start, change.end), tags)
-        edition = advance(step.patch)
+        edition = advance(step.patch).interpret()
     declined = {change for change, _ in refused}
     changes = [change for change in changes if not change.remove and change not in declined]
     step = _Step(edition, across_blocks)

@@ -4,7 +4,8 @@ from annotations.formats.dates import DateError, column_order, date_key, parse_d
 
 SPELLINGS = {
     "1816-12-09": [
-        "1816-12-09", "18161209", "9. Decembre 1816.", "09.12.1816", "[9. 12. 1816?]", "9 X.bre 1816",
+        "1816-12-09", "18161209", "9. Decembre 1816.", "09.12.1816", "[9. 12. 1816?]",
+        "9 X.bre 1816",
         "December 9th, 1816", "1816/12/09", "9-Dec-1816", "1816-12-09T10:00:00Z", "1816-12-9",
         "1816-12-09 00:00:00", "1816 dicembre 9", "9.XII.1816", "le 9 décembre 1816", "9 Dez. 1816",
         "on or about Monday, 9 December 1816", "Recanati, 9 dicembre 1816", "9 decembris MDCCCXVI",
@@ -63,4 +64,4 @@ def test_a_column_settles_the_order():
 
 def test_dates_sort_across_the_era():
     dates = ["-0500", "-0044-03-15", "-0044-04", "0014", "1816-01-02"]
-    assert sorted(reversed(dates), key=date_key) == dates
+    assert sorted(dates[2:] + dates[:2], key=date_key) == dates

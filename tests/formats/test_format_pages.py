@@ -1,4 +1,6 @@
 """HTML and plain text in and out."""
+# Markup reads best on one line.
+# ruff: noqa: E501
 
 import codecs
 from io import BytesIO
@@ -147,6 +149,8 @@ def test_an_editions_own_pointer_is_never_replaced():
     assert names(changed(declared(), "Roma", "LOC")) == [("Roma", "LOC", (own, Q1))]
     html = changed('<span class="Person" href="P12">A</span>', "A")
     assert names(html) == [("A", "PER", (Identifier("key", "P12"), Q1))]
+    assert [thing for _, _, thing in triples(html)] == [f"{URI}Q1"]
+    assert changed(html, "A", add=(), drop=(Q1,)) == '<span class="Person" href="P12">A</span>'
 
 
 def test_an_undone_link_leaves_a_name_that_can_be_linked_again():
@@ -163,6 +167,12 @@ def test_a_declared_encoding_is_kept():
     edits = Edits([Change(2, 3, "PER", (Q1,))], entries=[Entry((Q1,), "Łódź", "PER")])
     reading = read(write(html, "a.html", edits).data, "a.html")
     assert (reading.text, reading.entries[0].label) == ("è B", "Łódź")
+
+
+@pytest.mark.parametrize("broken", ["<!-- a <p>b</p>", "<script>a <p>b</p>", "<a href='b"])
+def test_markup_that_would_swallow_the_page_is_reported(broken):
+    with pytest.raises(FormatError, match=r"a\.html, line 2: .* never closed"):
+        read(f"<p>a</p>\n{broken}".encode(), "a.html")
 
 
 def test_plain_text_keeps_its_characters():

@@ -116,7 +116,7 @@ def test_the_moro_edition_is_read_whole_and_round_trips(shared_data):
             assert all(name.type and len(name.pointers) == 1 for name in reading.names)
             mentions += len(reading.names)
             linked += sum(bool(qid_of(links)) for links in reading.links().values())
-            same = re.findall(rb'about="([^"]+)" property="owl:sameAs" resource="[^"]+/Q\d+"', data)
+            same = re.findall(rb'about="([^"]+)"[^<>]* property="owl:sameAs"', data)
             pointed = re.findall(rb'class="mention [^>]*resource="([^"]+)"', data)
             expected += sum(resource in same for resource in pointed)
     assert mentions == 34_227

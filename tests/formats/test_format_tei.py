@@ -1,4 +1,6 @@
 """TEI in and out, on small inputs."""
+# Markup reads best on one line.
+# ruff: noqa: E501
 
 import codecs
 
