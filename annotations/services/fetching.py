@@ -11,7 +11,7 @@ from django.conf import settings
 from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from annotations.models import Entity, Identifier, Job, Project
+from annotations.models import Entity, Identifier, Job, Project, State
 from annotations.models.mentions import UNDECIDED, name_key
 from annotations.services import jobs, register, suggesting, wikidata
 from annotations.services.jobs import Again
@@ -83,6 +83,14 @@ def _unidentified(project: Project) -> QuerySet[Entity]:
     return project.entities.filter(qid="", merged_into=None, not_in_wikidata=False)
 
 
+def _unsearched_in(live: Live, project: Project) -> dict[str, str]:
+    """Decided names come last. Without their namesakes, retraining would find linking too easy."""
+    surfaces = project.mentions.values_list("surface").annotate(uses=Count("pk"))
+    labels = _unidentified(project).values_list("label").annotate(uses=Count("pk"))
+    undecided = _unsearched(live, [*surfaces.filter(state__in=UNDECIDED), *labels])
+    return undecided | _unsearched(live, surfaces.filter(state__in=(State.LINKED, State.NIL)))
+
+
 def _mark_stale(language: str, keys: Sequence[str]) -> list[Project]:
     """A name is searched once for all projects, so each of them must score it again."""
     projects = list(Project.objects.filter(language__iexact=language))
@@ -97,10 +105,7 @@ def _mark_stale(language: str, keys: Sequence[str]) -> list[Project]:
 @_in_steps
 def fetch_names(live: Live, project: Project, job: Job, progress: Progress) -> bool:
     if not job.result.get("round"):
-        undecided = project.mentions.filter(state__in=UNDECIDED).values_list("surface")
-        labels = _unidentified(project).values_list("label")
-        counted = [*undecided.annotate(n=Count("pk")), *labels.annotate(n=Count("pk"))]
-        waiting, done = _unsearched(live, counted), job.result.get("done", 0)
+        waiting, done = _unsearched_in(live, project), job.result.get("done", 0)
         job.result = {
             "round": list(waiting.items())[:NAMES_PER_ROUND],
             "done": done,

@@ -78,7 +78,6 @@ def set_contact(address: str) -> None:
         _check_contact(address)
     Installation.objects.update_or_create(pk=1, defaults={"wikidata_contact": address})
     for project in Project.objects.all():
-        request_names(project)
         request_identifiers(project)
 
 
@@ -99,13 +98,14 @@ def _request(kind: str, project: Project) -> None:
 
 
 def request_names(project: Project) -> None:
-    """Have the project's undecided names searched, the most frequent first."""
+    """Have the project's names searched: the undecided ones first, by frequency."""
     _request("fetch_names", project)
 
 
 def request_identifiers(project: Project) -> None:
-    """Have the register's authority identifiers resolved, and its unknown QIDs fetched."""
+    """After an import: have identifiers resolved, unknown QIDs fetched and names searched."""
     _request("resolve_identifiers", project)
+    request_names(project)
 
 
 def request_refresh(project: Project) -> None:
@@ -144,6 +144,14 @@ def look_up(query: str, language: str, page: int = 0) -> Lookup:
     pace = limiter().pace()
     paused = pace.paused_until > time.time()
     return Lookup("waiting", message=f"{pace.trouble} Still trying." if paused else "")
+
+
+def resolve_now(project: Project, progress: Progress = silent) -> None:
+    """For commands: resolve the register's identifiers, fetch its unknown QIDs, and wait."""
+    if is_on():
+        from annotations.services import fetching
+
+        fetching.run_and_wait(fetching.resolve_identifiers, project, progress)
 
 
 def fetch_now(names: Iterable[str], language: str, progress: Progress = silent) -> None:

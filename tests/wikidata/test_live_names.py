@@ -71,6 +71,14 @@ def test_each_name_is_searched_once_and_the_commonest_first(live, project, names
     assert len(live.requests) == sent
 
 
+def test_decided_names_are_searched_last(live, project, names, work):
+    names("Roma", "Roma", "Parigi")
+    project.mentions.filter(surface="Roma").update(state="nil")
+    wikidata.request_names(project)
+    work()
+    assert [asked["search"] for asked in live.asked("wbsearchentities")] == ["Parigi", "Roma"]
+
+
 @pytest.mark.parametrize("items", [CROWD])
 def test_items_come_fifty_at_a_time_and_review_starts_early(live, project, names):
     names(*(f"Nome{n}" for n in range(30)))
@@ -82,7 +90,8 @@ def test_items_come_fifty_at_a_time_and_review_starts_early(live, project, names
     assert knowledge_base().state().entities == 150
     batches = [asked["ids"].split("|") for asked in live.asked("wbgetentities")]
     assert len(batches[0]) == 50
-    assert len(sum(batches, [])) == len(set(sum(batches, [])))
+    asked = [id for batch in batches for id in batch]
+    assert len(asked) == len(set(asked))
 
 
 TROUBLES = {

@@ -1,14 +1,18 @@
 """Identifiers become QIDs, and merges and deletions reach the register."""
 
 import io
+import re
+from contextlib import suppress
 
 import pytest
 from django.core.management import CommandError, call_command
 
 from annotations.models import Entity
-from annotations.services import entities, register, wikidata
+from annotations.services import decisions, entities, register, wikidata
+from annotations.services.decisions import Answer
 from annotations.services.knowledge import knowledge_base
 from benchmarks.support.wikidata_server import statement
+from linking import records
 
 
 @pytest.fixture
@@ -55,7 +59,7 @@ def test_authority_identifiers_resolve_in_one_search(live, entry, resolve):
         "Servant": "",
         "Odd": "",
     }
-    assert len(live.asked("query")) == 1
+    assert sum(asked["srsearch"].startswith("haswb") for asked in live.asked("query")) == 1
     assert knowledge_base().state().entities == 3
 
 
@@ -92,6 +96,37 @@ def test_unknown_qids_are_fetched_and_one_bad_id_spares_the_rest(live, project, 
     assert knowledge_base().state().entities == 3
     assert project.entities.get(qid="Q220").description == "capitale d'Italia"
     assert project.entities.get(qid_deleted=True).qid == "Q999999999999"
+
+
+LETTER = """<TEI xmlns="http://www.tei-c.org/ns/1.0"><text><body><p>Da <placeName>Parigi</placeName>
+a <placeName>Roma</placeName> con <persName>Dante</persName>.</p></body></text></TEI>"""
+
+
+def test_case_15_merged_and_deleted_items(live, project, editor, work, tmp_path):
+    (tmp_path / "letter.xml").write_text(LETTER)
+    call_command(
+        "import_documents", project.slug, str(tmp_path / "letter.xml"), stdout=io.StringIO()
+    )
+    work()
+    for mention, qid in zip(
+        project.mentions.order_by("start"), ("Q90", "Q220", "Q1067"), strict=True
+    ):
+        decisions.decide(editor, project, {mention.pk: mention.revision}, Answer("linked", qid))
+    live.entities["Q5000"] = records.Entity("Q5000", "Lutezia")
+    live.redirects["Q90"] = "Q5000"
+    del live.entities["Q220"]
+
+    assert "Items checked: 3. Merged: 1. Deleted: 1." in command("refresh", project.slug)
+
+    out = tmp_path / "out"
+    call_command("export_documents", project.slug, format="tei", out=out, stdout=io.StringIO())
+    assert re.findall(r"Q\d+", (out / "letter.xml").read_text()) == ["Q5000", "Q220", "Q1067"]
+    assert project.mentions.get(surface="Parigi").decision.qid == "Q90"
+    assert [entity.qid for entity in project.entities.filter(qid_deleted=True)] == ["Q220"]
+    report = io.StringIO()
+    with suppress(CommandError):
+        call_command("check_release", project.slug, stdout=report, stderr=report)
+    assert "Q220" in report.getvalue() and "Q1067" not in report.getvalue()
 
 
 def test_a_restored_item_loses_its_flag(live, project, entry):
