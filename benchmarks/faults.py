@@ -19,7 +19,7 @@ ANSWERS = ["Q220", "Q490", "Q1067", "Q7317"]
 
 
 def edit(api: httpx.Client, mentions: list[dict[str, Any]]) -> list[tuple[str, int, str]]:
-    """Decide each mention, sending it again until an answer comes. Returns what was acknowledged."""
+    """Decide each mention, retrying until an answer comes. Returns what was acknowledged."""
     acknowledged = []
     for mention in mentions:
         token, qid = uuid.uuid4().hex, ANSWERS[len(mention["surface"]) % len(ANSWERS)]

@@ -17,7 +17,7 @@ def migrate() -> None:
     with FileLock(settings.DELICATE_HOME / "migrate.lock"):
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0, skip_checks=True, run_syncdb=True)
+            call_command("migrate", verbosity=0, skip_checks=True)
 
 
 class Command(BaseCommand):

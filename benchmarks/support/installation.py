@@ -1,6 +1,6 @@
 """A real installation in processes of its own, for benchmarks and end-to-end tests.
 
-Where DATABASE_URL names a PostgreSQL server, it is a server's set-up: a new database, its own Redis,
+Where DATABASE_URL names a PostgreSQL server, it is a server's set-up: a new database, Redis,
 gunicorn, workers and beat. Otherwise it is a laptop's: `serve`. All of it listens on loopback.
 """
 
