@@ -114,8 +114,7 @@ def catch_up(project: Project) -> None:
 
 
 def _count(project: Project, batches: QuerySet) -> None:
-    rows = Batch.objects.filter(pk__in=batches).values_list("pk", "username", "created_at")
-    rows = rows.annotate(
+    rows = Batch.objects.filter(pk__in=batches).annotate(
         answers=Count("decisions", filter=~Q(decisions__status="")),
         offered=Count("decisions__agreed"),
         agreed=Count("decisions", filter=Q(decisions__agreed=True)),
@@ -123,7 +122,7 @@ def _count(project: Project, batches: QuerySet) -> None:
     known = {(tally.username, tally.day): tally for tally in project.tallies.all()}
     changed = {}
     zone = timezone.get_current_timezone()
-    for pk, name, time, *figures in rows:
+    for pk, name, time, *figures in rows.values_list("pk", "username", "created_at", *FIGURES[1:]):
         key = name, time.astimezone(zone).date()
         if key not in changed:
             changed[key] = known.get(key) or Tally(project=project, username=name, day=key[1])

@@ -21,7 +21,7 @@ class Throttled(DelicateError):
 
 
 def _digest(subject: str) -> str:
-    return hashlib.sha256(subject.casefold().encode()).hexdigest()
+    return hashlib.sha256(subject.encode()).hexdigest()
 
 
 def count(subject: str, limit: int = LIMIT) -> None:

@@ -162,7 +162,7 @@ class ResetRequest(auth_views.PasswordResetView):
     def form_valid(self, form: auth_forms.PasswordResetForm) -> HttpResponse:
         if not settings.DELICATE_EMAIL_URL:
             raise DelicateError("This installation sends no mail. Ask its operator for a link.")
-        throttle.count(f"mail:{form.cleaned_data['email']}", RESET_MAILS)
+        throttle.count(f"mail:{form.cleaned_data['email'].casefold()}", RESET_MAILS)
         self.extra_email_context = {"site": full_address(self.request, "/").rstrip("/")}
         messages.info(self.request, "If an account has that address, a link is on its way to it.")
         return super().form_valid(form)

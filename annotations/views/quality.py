@@ -133,7 +133,8 @@ def audits(request: Request, project: Project, pk: int | None = None) -> HttpRes
         return redirect("quality-audits", project.slug)
     samples = project.samples.filter(kind=Sample.Kind.AUDIT)
     sample = samples.first() if pk is None else get_object_or_404(samples, pk=pk)
-    context = {"samples": samples[:PAGE], "sample": sample, "max_size": audit.MAX_SIZE}
+    context: dict[str, object] = {"samples": samples[:PAGE], "sample": sample}
+    context["max_size"] = audit.MAX_SIZE
     if sample:
         readings = sample.readings.select_related("document").order_by("pk")
         context |= {

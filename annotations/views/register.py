@@ -64,7 +64,7 @@ def entity(request: Request, project: Project, pk: int) -> HttpResponse:
     scope = review.Scope(first_year=asked["first_year"], last_year=asked["last_year"])
     if period := scope.of_documents():
         mentions = mentions.filter(document__in=project.documents.filter(period))
-    order = [F("document__year").asc(nulls_last=True), "document__date", "document", "start"]
+    order = (F("document__year").asc(nulls_last=True), "document__date", "document", "start")
     pks = mentions.order_by(*order).values_list("pk", flat=True)
     page = Paginator(pks, PAGE).get_page(request.GET.get("page"))
     shown = entry.mentions.filter(pk__in=list(page)).select_related("document", "decision__batch")

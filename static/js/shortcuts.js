@@ -5,7 +5,13 @@
 (() => {
   let sent = false;
   addEventListener("pageshow", () => (sent = false));
-  document.addEventListener("submit", (event) => (sent = !event.defaultPrevented));
+  document.addEventListener("submit", (event) => {
+    if (sent) event.preventDefault();
+    if (event.defaultPrevented) return;
+    sent = true;
+    // In case the request is cancelled and the page stays.
+    setTimeout(() => (sent = false), 5000);
+  });
 
   document.addEventListener("change", ({ target }) => {
     if (!target.dataset.ticks) return;

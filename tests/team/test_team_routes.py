@@ -42,6 +42,8 @@ ROUTES = {
     "quality-audit": ("sample", "viewer", "lead"),
     "quality-reading": ("reading", "editor", "editor"),
 }
+# Pages whose template another route shows too.
+ALIKE = ["entity", "entity-new", "entity-identify", "entity-merge", "quality-audit"]
 
 
 @pytest.fixture
@@ -175,7 +177,7 @@ def test_the_pages_are_accessible_and_answer_to_keys(
 ):
     rows = fill(project)
     page = logged_in_page(browser, live_server, client, lead)
-    repeats = {address(name, rows) for name in ("entity-new", "entity-identify", "quality-audit")}
+    repeats = {address(name, rows) for name in ALIKE}
     for path in ["/login/", "/account/", *(p for p in pages(project, rows) if p not in repeats)]:
         assert page.goto(path).ok
         assert_accessible(page)
