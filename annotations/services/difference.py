@@ -29,6 +29,7 @@ class Difference:
         self.reading, self.convention = reading, reading.convention or convention
         self.names = {(name.start, name.end): name for name in reading.names}
         self.entries = {e.identifiers[0]: e for e in reading.entries if e.identifiers}
+        self.habits = {pointer.scheme for name in reading.names for pointer in name.pointers}
         self.declared: dict[int, Pointer] = {}
         self.elsewhere: dict[Pointer, Entity] = {}
         """The entities that pointers stand for, where this file does not say."""
@@ -119,12 +120,7 @@ class Difference:
         # A link that an earlier export wrote stays as it is while it is right.
         base = had if decided and any(self._means(p, entity) for p in had) else own
         if not any(self._means(pointer, entity) for pointer in base):
-            # The edition's own ids stay beside a QID, unless they say that it is someone else.
-            kept = self._without_qids(own, entity.qid) if entity.qid else ()
-            # Beside another pointer, only a QID is sure to be read as the answer. And an entry
-            # cannot say that no person has checked its QID.
-            unchecked = mention.status == Status.AUTOMATIC and entity.pk in self.declared
-            return *kept, self._new_pointer(entity, direct=bool(kept) or unchecked)
+            return self._relinked(mention, entity, own)
         qid = Pointer("wikidata", entity.qid)
         if qid not in base:
             base = tuple(pointer for pointer in base if not is_answer(pointer))
@@ -133,6 +129,27 @@ class Difference:
             if not shown or self.project.pointers == Project.Pointers.WIKIDATA:
                 return *base, qid
         return base
+
+    def _relinked(self, mention: Mention, entity: Entity, own: Pointers) -> Pointers:
+        """The edition's own ids stay beside a QID, unless they plainly stand for someone else."""
+        if not entity.qid:
+            return (self._new_pointer(entity),)
+        qid, keys = Pointer("wikidata", entity.qid), self.catalogue.keys[entity.pk]
+        schemes = {key.scheme for key in keys} | {"register"}
+        kept = tuple(
+            pointer
+            for pointer in self._without_qids(own, entity.qid)
+            if self._key(pointer).scheme not in schemes
+            # In RDFa a name has room for one entity.
+            and not (self.reading.format == "html" and pointer in self.entries)
+        )
+        # An entry cannot say that no person has checked its QID.
+        unchecked = mention.status == Status.AUTOMATIC and entity.pk in self.declared
+        if kept or unchecked or self.project.pointers == Project.Pointers.WIKIDATA:
+            return *kept, qid
+        new = self._new_pointer(entity)
+        shown = self._has_entry(new, entity) or (self.reading.format, new.scheme) == ("html", "uri")
+        return (new,) if shown or new == qid else (new, qid)
 
     def _means(self, pointer: Pointer, entity: Entity) -> bool:
         if pointer.scheme == "wikidata":
@@ -156,10 +173,9 @@ class Difference:
 
         return tuple(pointer for pointer in pointers if not contradicts(pointer))
 
-    def _new_pointer(self, entity: Entity, direct: bool) -> Pointer:
+    def _new_pointer(self, entity: Entity) -> Pointer:
+        """The pointer that the project's choice, or else the edition's habit, asks for."""
         mode, register = self.project.pointers, self.convention and self.convention.register
-        if entity.qid and (direct or mode == Project.Pointers.WIKIDATA):
-            return Pointer("wikidata", entity.qid)
         if mode == Project.Pointers.REGISTER or (register and is_our_register(register)):
             return self.catalogue.register_pointer(entity)
         if entity.pk in self.declared and register is not None:
@@ -168,14 +184,11 @@ class Difference:
         for key in keys:
             if key.scheme == "local" and key.scope == register:
                 return Pointer("file", f"{key.scope}#{key.value}")
-        habits = {pointer.scheme for name in self.reading.names[:200] for pointer in name.pointers}
         for key in keys:
-            # The edition's own keys and addresses serve where an entry shows their QID.
-            scheme = "local" if key.scheme == "key" and "key" not in habits else key.scheme
-            pointer = Pointer(scheme, key.value)
-            if key.scheme in ("key", "uri") and scheme in habits and self._key(pointer) == key:
-                declares = key.scheme == "uri" and self.reading.format == "html" and register == ""
-                if not entity.qid or declares or self._has_entry(pointer, entity):
+            # An edition may write its keys as "#id", and declare them in a file that it includes.
+            for pointer in (Pointer(key.scheme, key.value), Pointer("local", key.value)):
+                own = key.scheme in ("key", "uri") and self._key(pointer) == key
+                if own and pointer.scheme in self.habits:
                     return pointer
         if entity.qid:
             return Pointer("wikidata", entity.qid)

@@ -91,10 +91,11 @@ class Resolver:
                 self._repeats[row.value, row.name].append(row)
         rows += [row for e in declared for row in self._repeats[_id_and_name(e)]]
         self._entities = Entity.objects.in_bulk({row.entity_id for row in rows})
-        qids = [key.value for key in keys if key.scheme == "wikidata"]
-        self._holders = {
+        self._holders = {e.qid: pk for pk, e in reversed(self._entities.items()) if e.qid}
+        qids = [k.value for k in keys if k.scheme == "wikidata" and k.value not in self._holders]
+        self._holders |= {
             qid: self._entities.setdefault(entity.pk, entity).pk
-            for qid, entity in entities.registered(self.project, qids).items()
+            for qid, entity in (entities.registered(self.project, qids) if qids else {}).items()
         }
         unknown = [q for q in qids if q not in self._holders]
         self._items = knowledge_base().get(unknown) if unknown else {}
@@ -116,7 +117,8 @@ class Resolver:
         qid, keys = qid_in(pointers), self._keys(pointers)
         if not qid and (not keys or NOT_IN_WIKIDATA in pointers):
             return Link(State.NIL if pointers else State.OPEN)
-        entry = next((self.entries[p] for p in pointers if p in self.entries), None)
+        declared = [self.entries[pointer] for pointer in pointers if pointer in self.entries]
+        entry = max(declared, key=lambda e: bool(qid_in(e.identifiers)), default=None)
         if qid:
             own = [e for key in keys for e in self._owners(key) if self._has_or_had(e, qid)]
             taken = {self._key(pointer) for pointer in pointers if pointer in self.entries}

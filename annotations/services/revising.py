@@ -10,13 +10,12 @@ from collections.abc import Iterable, Sequence
 from django.db.models import Q
 
 from annotations.formats.anchors import reanchor
-from annotations.formats.pointers import is_answer
 from annotations.formats.records import Anchor, Name, Reading, Span
 from annotations.formats.records import Identifier as Pointer
 from annotations.models import Batch, Decision, Document, Mention, Origin, State, Status
 from annotations.models.mentions import UNDECIDED
 from annotations.services import entities, history
-from annotations.services.identities import Link, Resolver, qid_in
+from annotations.services.identities import AUTHORITIES, Link, Resolver, qid_in
 from annotations.services.import_report import Revision
 from annotations.services.undo import SPAN_FIELDS
 
@@ -42,10 +41,6 @@ def tag_of(mention: Mention) -> Span | None:
     return mention.tag_start, mention.tag_end
 
 
-def standing(mentions: "Iterable[Mention]") -> list[Mention]:
-    return sorted(mentions, key=lambda m: (tag_of(m) is None, m.decision_id is None, m.pk))
-
-
 IN_PLAY = Q(vanished=False) | Q(tag_start__isnull=False)
 """A name whose marking was undone still has its tag to take away, if that was exported."""
 
@@ -65,7 +60,10 @@ class Reviser:
 
     def _mentions(self) -> list[Mention]:
         rows = Mention.with_vanished.filter(IN_PLAY, document=self.document)
-        mentions = standing(rows.select_related("entity"))
+        # Where two come to stand on the same words, the tagged or decided one keeps the place.
+        mentions = sorted(
+            rows.select_related("entity"), key=lambda m: (not tag_of(m), not m.decision_id, m.pk)
+        )
         spans = {span for m in mentions for span in ((m.start, m.end), tag_of(m)) if span}
         if spans := spans - self.anchors.keys():
             ordered = sorted(spans)
@@ -231,29 +229,29 @@ def _adopt(mention: Mention, name: Name) -> None:
 
 
 def _keep_additions(mention: Mention, pointers: Sequence[Pointer]) -> None:
-    """An export adds one pointer to a tag. Any others beside it were added by hand."""
+    """An export adds a QID, a pointer to an entry, or both. Authority numbers beside them stay."""
     added = [pointer for pointer in pointers if pointer not in own_pointers(mention)]
-    if by_hand := sorted(added, key=lambda pointer: not is_answer(pointer))[1:]:
+    if len(added) > 1 and (by_hand := [p for p in added if p.scheme in AUTHORITIES]):
         mention.markup = _listed([*own_pointers(mention), *by_hand])
 
 
-def _same(state: str, entity: "Mention | Decision", link: Link) -> bool:
-    if state != link.state or not (entity.entity and link.entity):
-        return state == link.state
-    ours, theirs = entities.surviving(entity.entity), link.entity
+def _same(answer: Mention | Decision, link: Link) -> bool:
+    if answer.state != link.state or not (answer.entity and link.entity):
+        return answer.state == link.state
+    ours, theirs = entities.surviving(answer.entity), link.entity
     return ours == theirs or (bool(ours.qid) and ours.qid == theirs.qid)
 
 
 def _agrees(mention: Mention, link: Link) -> bool:
     if mention.state in (State.LINKED, State.NIL):
-        return _same(mention.state, mention, link)
+        return _same(mention, link)
     return link.state == State.OPEN
 
 
 def _was_decided(mention: Mention, link: Link) -> bool:
     """Whether the file is an export from before the mention's answer was changed or undone."""
     earlier = mention.decisions.filter(status__in=(Status.VALIDATED, Status.AUTOMATIC))
-    return any(_same(row.state, row, link) for row in earlier.select_related("entity"))
+    return any(_same(row, link) for row in earlier.select_related("entity"))
 
 
 def _said(link: Link) -> str:

@@ -59,7 +59,9 @@ def store(
     if known and known.sha256 == digest and known.finished:
         report.unchanged += 1
         return
-    if not known and _is_our_conversion(project, path, digest):
+    # letter.txt, exported as letter.xml beside it, is no second document.
+    ours = {"project": project, "sha256": digest, "path": path, "converted": True}
+    if not known and ExportedFile.objects.filter(**ours).exists():
         report.passed_over += 1
         return
     arrival = _Arrival(user, project, path, data, reading or formats.read(data, path), report)
@@ -79,12 +81,6 @@ def refresh(document: Document, data: bytes, reading: Reading) -> Revision:
     return arrival.revise(document, replace=True)
 
 
-def _is_our_conversion(project: Project, path: str, digest: str) -> bool:
-    """letter.txt exported as letter.xml beside it is no second document."""
-    exported = ExportedFile.objects.filter(project=project, sha256=digest, path=path)
-    return exported.filter(converted=True).exists()
-
-
 class _Arrival:
     def __init__(
         self,
@@ -99,28 +95,26 @@ class _Arrival:
         self.reading, self.report = reading, report
 
     def add(self) -> None:
-        self._declare(self.reading.entries)
+        entries = self._declare_most(self.reading.entries)
         document = Document(project=self.project, path=self.path, title=self.reading.title)
         with self._action() as batch:
             if self.project.documents.filter(path=self.path).exists():
                 raise self._overtaken()
             document.save()
-            self._new_version(batch, document, 1)
-            rest = self._add_names(batch, document, self.reading.names)
-        self._add_rest(document, rest)
+            resolver = self._resolver(batch, entries, self.reading.names)
+            self._new_version(resolver, document, 1, self.reading.names)
+        self._add_rest(document, self.reading.names[NAMES_AT_ONCE:])
         self.report.added += 1
 
     def resume(self, document: Document) -> None:
         tagged = set(document.mentions.values_list("tag_start", "tag_end"))
-        with self._action() as batch:
-            names = [name for name in self.reading.names if (name.start, name.end) not in tagged]
-            rest = self._add_names(batch, document, names)
-        self._add_rest(document, rest)
+        self._add_rest(document, [n for n in self.reading.names if (n.start, n.end) not in tagged])
         self.report.added += 1
 
     def revise(self, document: Document, replace: bool) -> Revision:
         version = DocumentVersion.objects.defer("blocks").get(pk=document.current_id or 0)
         old = formats.read(bytes(version.content), self.path, documents.format_of(document))
+        known = set(old.entries)
         if not _is_same_document(old, self.reading):
             if not replace:
                 raise FormatError(
@@ -129,24 +123,23 @@ class _Arrival:
                     "folder that holds both. To replace the earlier text, use --replace or tick "
                     "“Replace different texts”.",
                 )
+            # Its ids stood for the people of the other text.
             Identifier.objects.filter(project=self.project, scope=self.path).delete()
-            self._declare(self.reading.entries)
-        else:
-            before = set(old.entries)
-            self._declare([entry for entry in self.reading.entries if entry not in before])
+            known = set()
+        entries = self._declare_most([e for e in self.reading.entries if e not in known])
         reviser = revising.Reviser(document, version.text, old, self.reading)
         with self._action() as batch:
             document.refresh_from_db()
             if document.current_id != version.pk:
                 raise self._overtaken()
-            unclaimed = reviser.apply(batch)
+            self._resolver(batch, entries).save()
+            names = reviser.apply(batch)
             if document.title == old.title:
                 document.title = self.reading.title
             document.complete &= version.text == self.reading.text and not reviser.revision.reopened
-            self._new_version(batch, document, version.number + 1)
-            rest = self._add_names(batch, document, unclaimed)
-        self._add_rest(document, rest)
-        reviser.revision.added = len(unclaimed)
+            self._new_version(self._resolver(batch, (), names), document, version.number + 1, names)
+        self._add_rest(document, names[NAMES_AT_ONCE:])
+        reviser.revision.added = len(names)
         self.report.revised(reviser.revision)
         return reviser.revision
 
@@ -156,83 +149,91 @@ class _Arrival:
     def _overtaken(self) -> FormatError:
         return FormatError(self.path, "another import has just changed it. Import it again.")
 
-    def _declare(self, entries: Sequence[Entry]) -> None:
+    def _resolver(
+        self, batch: Batch, entries: Sequence[Entry], names: Sequence[Name] = ()
+    ) -> Resolver:
+        """One that has registered the entries, and is ready for the first of the names."""
+        named = (*names[:NAMES_AT_ONCE], *self.reading.correspondents)
+        pointers = [pointer for name in named for pointer in name.pointers]
+        pointers += [pointer for entry in entries for pointer in entry.identifiers]
+        resolver = Resolver(batch, self.path, self.reading, pointers)
+        for entry in entries:
+            resolver.declare(entry)
+        self.report.entries += len(entries)
+        for problem in resolver.problems:
+            self.report.warn(problem)
+        return resolver
+
+    def _declare_most(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+        """Register all but the last few entries, which go in together with the document."""
         if not self.reading.text:
             # In a list of its own, an entry without an id is known by its name.
             entries = [
                 e if e.identifiers else changed(e, identifiers=(Pointer("key", e.label),))
                 for e in entries
             ]
-        for some in chunks([entry for entry in entries if entry.identifiers], ENTRIES_AT_ONCE):
+        *most, last = list(chunks([e for e in entries if e.identifiers], ENTRIES_AT_ONCE)) or [()]
+        for some in most:
             with self._action() as batch:
-                pointers = (pointer for entry in some for pointer in entry.identifiers)
-                resolver = Resolver(batch, self.path, self.reading, pointers)
-                for entry in some:
-                    resolver.declare(entry)
-                resolver.save()
-            self.report.entries += len(some)
-            for problem in resolver.problems:
-                self.report.warn(problem)
+                self._resolver(batch, some).save()
+        return last
 
-    def _new_version(self, batch: Batch, document: Document, number: int) -> None:
-        reading = self.reading
+    def _new_version(
+        self, resolver: Resolver, document: Document, number: int, names: Sequence[Name]
+    ) -> None:
+        reading, finished = self.reading, len(names) <= NAMES_AT_ONCE
         document.current = DocumentVersion.objects.create(
             document=document,
             number=number,
             sha256=documents.digest(self.data),
             length=len(reading.text),
+            finished=finished,
             text=reading.text,
             blocks=[[b.start, b.end, b.kind, b.anchor] for b in reading.blocks],
             content=self.data,
         )
-        document.format, document.detected = reading.format, not reading.text
+        # The detector keeps away until all the tagged names are there.
+        document.format, document.detected = reading.format, not (reading.text and finished)
         if not document.date_fixed:
             documents.put_date(document, reading.date, reading.date_end, reading.date_source)
-        document.correspondents = self._correspondents(batch)
+        people = [
+            (c.name, resolver.link(c.pointers, c.name, "PER")) for c in reading.correspondents
+        ]
+        found = (link.entity.key if link.entity else name for name, link in people)
+        document.correspondents = list(dict.fromkeys(filter(None, found)))
         document.save()
-
-    def _correspondents(self, batch: Batch) -> list[str]:
-        people = self.reading.correspondents
-        resolver = Resolver(batch, self.path, self.reading, (p for c in people for p in c.pointers))
-        links = [(c.name, resolver.link(c.pointers, c.name, "PER").entity) for c in people]
-        resolver.save()
-        found = (entity.key if entity else name for name, entity in links)
-        return list(dict.fromkeys(filter(None, found)))
+        self._add_names(resolver, document, names[:NAMES_AT_ONCE])
 
     def _add_rest(self, document: Document, names: Sequence[Name]) -> None:
-        while names:
+        version = DocumentVersion.objects.filter(pk=document.current_id or 0)
+        same = self.project.documents.filter(pk=document.pk, current=document.current_id)
+        for some in chunks(names, NAMES_AT_ONCE):
             with self._action() as batch:
-                if not self.project.documents.filter(current=document.current_id).exists():
+                if not same.exists():
                     raise self._overtaken()
-                names = self._add_names(batch, document, names)
+                self._add_names(self._resolver(batch, (), some), document, some)
+                if some[-1] is names[-1]:
+                    version.update(finished=True)
+                    same.update(detected=False)
 
-    def _add_names(self, batch: Batch, document: Document, names: Sequence[Name]) -> Sequence[Name]:
-        """Store the first of the names, and return the others."""
-        some, rest = names[:NAMES_AT_ONCE], names[NAMES_AT_ONCE:]
-        resolver = Resolver(batch, self.path, self.reading, (p for n in some for p in n.pointers))
-        mentions = [self._mention(document, name) for name in some]
-        for name, mention in zip(some, mentions, strict=True):
+    def _add_names(self, resolver: Resolver, document: Document, names: Sequence[Name]) -> None:
+        mentions = [self._mention(document, name) for name in names]
+        for name, mention in zip(names, mentions, strict=True):
             resolver.link(name.pointers, mention.surface, name.type)
         # Asked for again, since a later name may have shown two entities to be one.
-        links = [resolver.link(name.pointers, "", name.type) for name in some]
+        links = [resolver.link(name.pointers, "", name.type) for name in names]
         resolver.save()
         for mention, link in zip(mentions, links, strict=True):
             mention.type = mention.type or (link.entity.type if link.entity else "")
         Mention.objects.bulk_create(mentions)
         rows = [
             history.decision(mention, link.state, revising.status_of(name), link.entity)
-            for name, mention, link in zip(some, mentions, links, strict=True)
+            for name, mention, link in zip(names, mentions, links, strict=True)
             if link.state != State.OPEN
         ]
-        history.record(batch, rows)
+        history.record(resolver.batch, rows)
         self.report.names += len(mentions)
         self.report.links += len(rows)
-        if DocumentVersion.objects.filter(pk=document.current_id, finished=bool(rest)).update(
-            finished=not rest
-        ):
-            # The detector keeps away until all the tagged names are there.
-            self.project.documents.filter(pk=document.pk).update(detected=bool(rest))
-        return rest
 
     def _mention(self, document: Document, name: Name) -> Mention:
         mention = Mention(
@@ -253,13 +254,14 @@ def _is_same_document(old: Reading, new: Reading) -> bool:
         re.findall(r"\w+", (r.text or " ".join(e.label for e in r.entries)).casefold())
         for r in (old, new)
     )
-    shorter = min(len(before), len(after))
-    if before == after or not shorter or (new.text and not old.text):
+    if before == after or not (before and after) or (new.text and not old.text):
         return True
-    shared = (Counter(pairwise(before)) & Counter(pairwise(after))).total() / max(shorter - 1, 1)
+    shorter = min(len(before), len(after))
+    words = (Counter(before) & Counter(after)).total()
+    pairs = (Counter(pairwise(before)) & Counter(pairwise(after))).total()
+    shared = pairs / (shorter - 1) if shorter > 1 else words
     if shorter < 20:
         # One corrected word spoils most of a few pairs.
-        words = (Counter(before) & Counter(after)).total()
         shared = max(shared, (2 * words - 0.5) / (len(before) + len(after)))
     heading = any(a and b and a != b for a, b in ((old.title, new.title), (old.date, new.date)))
     return shared >= (SAME_TEXT_UNDER_ANOTHER_HEADING if heading else SAME_TEXT)

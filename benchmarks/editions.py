@@ -1,0 +1,102 @@
+"""Importing and exporting the Moro edition and one long TEI file, and listing 5,000 documents."""
+
+import tempfile
+import time
+import zipfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from benchmarks.common import DATA, p95_ms, peak_megabytes, start_django
+
+SENTENCE = (
+    '<p>Nella lettera {n} <persName ref="#p{person}">il signor Monti</persName> scrive da '
+    "<placeName>Milano</placeName> che i libri sono giunti. {rest}</p>\n"
+)
+REST = "Il resto della pagina parla del tempo, della salute e del prezzo della carta. " * 11
+
+
+def run(scale: int) -> dict[str, float | str]:
+    start_django()
+    with tempfile.TemporaryDirectory() as scratch:
+        figures = _moro(Path(scratch, "moro"))
+        for megabytes in (5 * scale, 20 * scale):
+            figures |= _long_file(Path(scratch, f"long-{megabytes}"), megabytes)
+    return figures | {"peak_mb": peak_megabytes()} | _listing(5000 * scale)
+
+
+def _timed(name: str, work: Callable[[], object]) -> dict[str, float | str]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return {f"{name}_s": time.perf_counter() - wall, f"{name}_cpu_s": time.process_time() - cpu}
+
+
+def _moro(out: Path) -> dict[str, float | str]:
+    from annotations.models import Status
+    from annotations.services import exporting, importing, projects
+
+    project, source = projects.create(None, "Moro"), DATA / "editions" / "moro-edition.zip"
+    paths = [source, DATA / "editions" / "moro-dates.csv"]
+    figures = _timed("moro_import", lambda: importing.import_paths(None, project, paths))
+    figures |= _timed("moro_export", lambda: exporting.to_folder(None, project, "rdfa", out))
+    with zipfile.ZipFile(source) as archive:
+        same = sum((out / name).read_bytes() == archive.read(name) for name in archive.namelist())
+    linked = project.mentions.filter(status=Status.IMPORTED, entity__isnull=False)
+    return figures | {
+        "moro_identical_files": same,
+        "moro_links": linked.count(),
+        "moro_links_with_qid": linked.exclude(entity__qid="").count(),
+        "moro_peak_mb": peak_megabytes(),
+    }
+
+
+def _long_file(folder: Path, megabytes: int) -> dict[str, float | str]:
+    """A thousand paragraphs a megabyte, each with two names. Every other place is then linked."""
+    from annotations.models import State
+    from annotations.services import decisions, exporting, importing, projects
+
+    body = "".join(SENTENCE.format(n=n, person=n % 500, rest=REST) for n in range(1000 * megabytes))
+    folder.mkdir()
+    (folder / "long.xml").write_text(
+        f'<TEI xmlns="http://www.tei-c.org/ns/1.0"><text><body>\n{body}</body></text></TEI>'
+    )
+    project, name = projects.create(None, folder.name), f"tei_{megabytes}mb"
+    figures = _timed(f"{name}_import", lambda: importing.import_paths(None, project, [folder]))
+    places = list(project.mentions.filter(state=State.OPEN).values_list("pk", "revision"))[::2]
+    for first in range(0, len(places), decisions.MAX_MENTIONS):
+        seen = dict(places[first : first + decisions.MAX_MENTIONS])
+        decisions.decide(None, project, seen, decisions.Answer(State.LINKED, "Q490"))
+    figures |= _timed(f"{name}_export", lambda: exporting.to_folder(None, project, "tei", folder))
+    return figures | {f"{name}_links_written": (folder / "long.xml").read_bytes().count(b"Q490")}
+
+
+def _listing(count: int) -> dict[str, float | str]:
+    from django.contrib.auth.models import User
+    from django.test import Client
+
+    from annotations.models import Document, Mention
+    from annotations.services import projects
+
+    user = User.objects.create(username="lead")
+    project = projects.create(user, "Letters")
+    documents = Document.objects.bulk_create(
+        Document(project=project, path=f"{n}.xml", title=f"Letter {n}", year=1800 + n % 50)
+        for n in range(count)
+    )
+    for start in range(20):
+        state = "open" if start % 2 else "nil"
+        Mention.objects.bulk_create(
+            Mention(project=project, document=document, start=start, end=start + 1, state=state)
+            for document in documents
+        )
+    client = Client(headers={"host": "localhost"})
+    client.force_login(user)
+    figures: dict[str, float | str] = {}
+    for name, query in {
+        "list": "page=50",
+        "list_filtered": "show=undecided&order=date&q=1",
+    }.items():
+        address = f"/p/{project.slug}/documents/?{query}"
+        assert client.get(address).status_code == 200
+        figures[f"{name}_p95_ms"] = p95_ms(partial(client.get, address))
+    return figures

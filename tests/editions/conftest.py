@@ -1,0 +1,97 @@
+import io
+import itertools
+
+import pytest
+from django.core.management import call_command
+
+from annotations.models import Mention
+from annotations.services import decisions, marking, projects, undo
+from annotations.services.decisions import Answer
+
+
+class Edition:
+    """A project, worked on as a lead would: by commands, and by the services behind the pages."""
+
+    def __init__(self, project, folder):
+        self.project, self.folder = project, folder
+        self._numbers = itertools.count()
+
+    def new_folder(self, files=()):
+        folder = self.folder / f"folder-{next(self._numbers)}"
+        folder.mkdir(parents=True)
+        for path, content in dict(files).items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(content.encode() if isinstance(content, str) else content)
+        return folder
+
+    def run(self, command, *arguments):
+        """What the command printed, warnings included."""
+        said = io.StringIO()
+        call_command(command, self.project.name, *map(str, arguments), stdout=said, stderr=said)
+        return said.getvalue()
+
+    def take(self, files, *options):
+        return self.run("import_documents", self.new_folder(files), *options)
+
+    def take_rows(self, rows):
+        return self.run("import_decisions", self.new_folder({"rows.csv": rows}) / "rows.csv")
+
+    def export(self, format="tei", *options):
+        folder = self.new_folder()
+        self.run("export_documents", "--format", format, "--out", folder, *options)
+        files = (path for path in folder.rglob("*") if path.is_file())
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+    def text(self, path="a.xml"):
+        return self.export()[path].decode()
+
+    def document(self, path="a.xml"):
+        return self.project.documents.get(path=path)
+
+    def mentions(self, surface=None, path=None):
+        found = self.project.mentions.order_by("document__path", "start", "-end")
+        found = found.filter(document__path=path) if path else found
+        return list(found.filter(surface=surface) if surface else found)
+
+    def mark(self, surface, type="PER", nth=0, path="a.xml"):
+        document, start = self.document(path), -1
+        for _ in range(nth + 1):
+            start = document.current.text.index(surface, start + 1)
+        return marking.add(None, document, (start, start + len(surface)), type).changed[0]
+
+    def decide(self, mention, key="", state="linked", user=None, **more):
+        revision = Mention.objects.get(pk=mention.pk).revision
+        answer = Answer(state, key, **more)
+        return decisions.decide(user, self.project, {mention.pk: revision}, answer).batch
+
+    def undo(self, batch):
+        assert undo.undo(None, self.project, batch.decisions.all()).changed
+
+    def links(self):
+        """What the outside world can tell: each name's QID, and which names are one entity."""
+        first, found = {}, []
+        for m in self.mentions():
+            if m.state in ("linked", "nil"):
+                same = (
+                    (m.entity.qid or first.setdefault(m.entity_id, len(found))) if m.entity else ""
+                )
+                stem = m.document.path.rsplit(".", 1)[0]
+                found.append((stem, m.start, m.end, same, m.status == "automatic"))
+        return found
+
+    def copy_through(self, format):
+        """A new project, made of this one's export."""
+        name = f"{self.project.name} {next(self._numbers)}"
+        copy, files = Edition(projects.create(None, name), self.folder / name), self.export(format)
+        rows = files.pop("annotations.csv", None)
+        copy.take(files)
+        if rows:
+            copy.take_rows(rows)
+        return copy
+
+
+@pytest.fixture
+def edition(project, tmp_path, monkeypatch):
+    # The test database is there already, and looking for migrations is most of a command's time.
+    monkeypatch.setattr("annotations.management.base.migrate", lambda: None)
+    return Edition(project, tmp_path / "edition")
