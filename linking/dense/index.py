@@ -1,6 +1,5 @@
 """FAISS indexes. An index answers with QID numbers and dot products, best first."""
 
-import math
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,33 +10,29 @@ import numpy as np
 from linking.dense.state import replacing
 from linking.errors import DelicateError
 
-EXACT_UP_TO = 20_000
-SAMPLE_PER_LIST = 40
-PROBED_SHARE = 0.12
+SAMPLE = 20_000
+"""Fewer vectors than this are searched exactly."""
+RESCORED = 6
+"""Candidates for each result asked for."""
 
 if sys.platform == "darwin":
     # There, torch and FAISS each bring their own OpenMP, and two thread pools crash a process.
     faiss.omp_set_num_threads(1)
 
 
-def list_count(size: int) -> int:
-    return 0 if size <= EXACT_UP_TO else round(2 * math.sqrt(size))
+def build_index(sample: np.ndarray, chunks: Iterable[tuple[np.ndarray, np.ndarray]]) -> faiss.Index:
+    """Index vectors that come in chunks with their ids, given a sample of up to SAMPLE of them.
 
-
-def build_index(
-    size: int, sample: np.ndarray, chunks: Iterable[tuple[np.ndarray, np.ndarray]]
-) -> faiss.Index:
-    """Index `size` vectors, which come in chunks with their ids, at one byte a dimension.
-
-    The sample places the inverted lists, and holds SAMPLE_PER_LIST vectors for each.
+    A search scans every vector at 2 bits a dimension, then rescores the best at 8 bits. Names do
+    not cluster well: inverted lists that take as long miss a fifth of the nearest.
     """
-    lists = list_count(size)
-    layout = f"IVF{lists},SQ8" if lists else "IDMap,Flat"
-    index = faiss.index_factory(sample.shape[1], layout, faiss.METRIC_INNER_PRODUCT)
-    if lists:
-        index.cp.min_points_per_centroid = 1
-        index.nprobe = math.ceil(PROBED_SHARE * lists)
-        index.train(sample)
+    size, dimension = sample.shape
+    layout = "Flat" if size < SAMPLE else f"PQ{dimension // 2}x4fs,Refine(SQ8)"
+    inner = faiss.index_factory(dimension, layout, faiss.METRIC_INNER_PRODUCT)
+    if size >= SAMPLE:
+        inner.k_factor = RESCORED
+        inner.train(sample)
+    index = faiss.IndexIDMap(inner)
     for ids, vectors in chunks:
         index.add_with_ids(vectors, ids)
     return index

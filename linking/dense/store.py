@@ -7,10 +7,14 @@ from pathlib import Path
 import faiss
 import numpy as np
 
-from linking.dense.index import SAMPLE_PER_LIST, build_index, list_count, map_index, write_index
+from linking.dense.index import SAMPLE, build_index, map_index, write_index
 from linking.dense.published_index import PublishedIndex
 from linking.dense.state import PROGRESS, read_note, write_note
 from linking.dense.table import VectorTable
+
+
+DEPTH = 50
+"""An approximate index that is asked for fewer results misses more of them."""
 
 
 class VectorStore:
@@ -46,9 +50,8 @@ class VectorStore:
         return read_note(self.folder / "index.json").get("serial", 0)
 
     def reindex(self) -> None:
-        serial, size = self.table.last_serial(), self.table.count()
-        sample = self.table.sample(SAMPLE_PER_LIST * list_count(size))
-        index = build_index(size, sample, self.table.chunks(0, serial))
+        serial = self.table.last_serial()
+        index = build_index(self.table.sample(SAMPLE), self.table.chunks(0, serial))
         write_index(index, self.folder / "index.faiss")
         write_note(self.folder / "index.json", serial=serial)
 
@@ -57,7 +60,7 @@ class VectorStore:
         with self._lock:
             self._catch_up()
             indexes = (self._index, self._recent, self.published)
-            found = [index.search(queries, k) for index in indexes if index is not None]
+            found = [index.search(queries, max(k, DEPTH)) for index in indexes if index is not None]
         scores, numbers = (np.hstack(parts) for parts in zip(*found, strict=True))
         order = np.argsort(-scores, axis=1, kind="stable")
         results = []

@@ -83,9 +83,6 @@ class VectorTable:
     def last_serial(self) -> int:
         return self._rows("SELECT coalesce(max(serial), 0) FROM vectors")[0][0]
 
-    def count(self) -> int:
-        return self._rows("SELECT count(*) FROM vectors")[0][0]
-
     def sample(self, size: int) -> np.ndarray:
         # Digests are hashes, so their order is a repeatable shuffle.
         query = """SELECT vector FROM vectors

@@ -1,15 +1,16 @@
 """Training the bi-encoder on the names in a knowledge base."""
 
 import heapq
+import math
 from collections.abc import Iterable, Sequence
 from random import Random
 
+import faiss
 import numpy as np
 import torch
 
 from linking.dense.adapter import Adapter, spelling, type_flags
 from linking.dense.encoder import Text
-from linking.dense.index import SAMPLE_PER_LIST, build_index, list_count
 from linking.dense.pretrained import device
 from linking.dense.transformer import Backbone, tidy
 from linking.dense.variants import variant
@@ -97,12 +98,13 @@ class _Tower:
 
 
 def _nearest(mentions: np.ndarray, entities: np.ndarray) -> np.ndarray:
-    """The entities that retrieval now returns for each mention: its hard negatives."""
-    size = len(entities)
-    sample = entities[:: max(1, size // max(1, SAMPLE_PER_LIST * list_count(size)))]
-    index = build_index(size, np.ascontiguousarray(sample), [(np.arange(size), entities)])
-    if list_count(size):
-        index.nprobe = 4
+    """Entities near each mention: its hard negatives. A rough search serves, and is quick."""
+    size, dimension = entities.shape
+    lists = round(2 * math.sqrt(size)) if size > 20_000 else 1
+    index = faiss.index_factory(dimension, f"IVF{lists},SQ8", faiss.METRIC_INNER_PRODUCT)
+    index.cp.min_points_per_centroid, index.nprobe = 1, 4
+    index.train(entities[:: max(1, size // (40 * lists))])
+    index.add(entities)
     return index.search(mentions, min(NEIGHBOURS, size))[1].clip(min=0)
 
 

@@ -12,6 +12,7 @@ import torch
 from django.core.management import CommandError, call_command
 from transformers import AutoModel, AutoTokenizer
 
+from annotations.services import engine
 from linking.dense.blink import BlinkEncoder
 from linking.dense.build import build_vectors
 from linking.dense.encoder import Text
@@ -112,7 +113,7 @@ def test_search_gives_the_published_indexs_own_distances(kb, published):
     assert hits.distances == pytest.approx(list(expected.values()), rel=1e-3)
     [looked_up] = dense.distances(query, [list(kb.get(hits.ids).values())])
     assert looked_up == pytest.approx(hits.distances, rel=1e-3)
-    assert dense.store.table.count() == 0
+    assert dense.store.table.last_serial() == 0
 
 
 def test_new_entities_join_the_published_space(kb, published):
@@ -159,3 +160,14 @@ def test_a_missing_or_damaged_file_changes_nothing(settings, published, tmp_path
         call_command("use_published_models", str(folder))
     assert KnowledgeBase(settings.DELICATE_KB).state().entities == 0
     assert vector_state(KnowledgeBase(settings.DELICATE_KB)).encoder == "default"
+
+
+def test_our_linker_runs_on_the_published_encoder(db, kb, tmp_path):
+    (tmp_path / "texts.csv").write_text("doc_id,text\n1,Vado a Parigi oggi\n")
+    (tmp_path / "names.csv").write_text(
+        "doc_id,start_pos,end_pos,surface,type\n1,7,13,Parigi,LOC\n"
+    )
+    files = {"annotations": tmp_path / "names.csv", "out": tmp_path / "links.csv"}
+    call_command("link", tmp_path / "texts.csv", **files)
+    assert ",Q90," in files["out"].read_text()
+    assert isinstance(engine.linker(store=False).dense.encoder, BlinkEncoder)

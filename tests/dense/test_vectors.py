@@ -126,16 +126,16 @@ def test_writers_at_once_lose_nothing(tmp_path):
     }
 
 
-def test_the_approximate_index_finds_what_exact_search_does(tmp_path, monkeypatch):
-    monkeypatch.setattr(index, "EXACT_UP_TO", 100)
-    vectors = np.random.default_rng(0).normal(size=(4000, 6)).astype(np.float32)
+def test_the_approximate_index_finds_what_exact_search_does(tmp_path):
+    size = index.SAMPLE + 1
+    vectors = np.random.default_rng(0).normal(size=(size, 128)).astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    store = VectorStore(tmp_path, 6)
-    store.table.put(range(1, 4001), range(4000), vectors)
+    store = VectorStore(tmp_path, 128)
+    store.table.put(range(1, size + 1), range(size), vectors)
     exact = store.search(vectors[:50], 20)
     store.reindex()
     found = store.search(vectors[:50], 20)
-    assert store.indexed() == 4000
+    assert store.indexed() == size
     assert sum(len(a.keys() & b.keys()) for a, b in zip(exact, found, strict=True)) > 950
 
 
