@@ -2,10 +2,10 @@
 
 from annotations.formats.eneide import read_corpus
 from benchmarks.common import DATA, seconds, start_django
+from benchmarks.support.padded_kb import real_entities
 from benchmarks.support.wikidata_server import WikidataServer
 from linking.evaluation.report import gold_links, predicted_links, report
 from linking.kb import KnowledgeBase
-from linking.kb.sources import read_entities
 from linking.linker import Linker
 from linking.progress import silent
 from linking.ranking.examples import undecided
@@ -56,7 +56,7 @@ def run(scale: int) -> dict[str, float | str]:
     from annotations.services import wikidata
 
     figures: dict[str, float | str] = {}
-    with WikidataServer(read_entities(DATA / "kb" / "entities.jsonl.gz", print)) as server:
+    with WikidataServer(real_entities()) as server:
         settings.DELICATE_WIKIDATA_API, settings.DELICATE_WIKIDATA_RATE = server.api, 10**6
         wikidata.set_contact("operator@example.org")
         for corpus in ("DZ", "AMD"):
