@@ -6,22 +6,16 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.common import DATA, seconds
+from benchmarks.common import seconds
+from benchmarks.support.name_recall import recall, training_names
 from benchmarks.support.padded_kb import PAPER_SIZE, padded_kb
 from linking.kb import KnowledgeBase
-from linking.tables import read_table
 
 
-def resident_megabytes() -> tuple[float, float]:
-    """The process's own memory, and the mapped files that all processes share."""
+def resident_peak_megabytes() -> float:
+    """Mapped files included. Unlike `ru_maxrss`, this does not inherit the parent's peak."""
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    own, mapped = (int(status[kind].split()[0]) / 1024 for kind in ("RssAnon", "RssFile"))
-    return own, mapped
-
-
-def training_names() -> list[tuple[str, str, str]]:
-    tables = (read_table(path, ["surface"]) for path in DATA.glob("eneide/*/annotations_train.csv"))
-    return sorted({(r["surface"], r["type"], r["identifier"]) for table in tables for r in table})
+    return int(status["VmHWM"].split()[0]) / 1024
 
 
 def measure(folder: Path) -> dict[str, float | str]:
@@ -30,28 +24,26 @@ def measure(folder: Path) -> dict[str, float | str]:
     kb.search("Giacomo Leopardi")
     opened = time.perf_counter() - started
 
-    answers = training_names()
+    answers = training_names("DZ", "AMD")
     names = sorted({(surface, type) for surface, type, _ in answers})
     typed = [(name[:n], type) for name, type in names[::12] for n in range(1, len(name) + 1)]
     times = [seconds(lambda query=query: kb.search(query[0], type=query[1])) for query in typed]
-    own, mapped = resident_megabytes()
+    searching = resident_peak_megabytes()
 
     started = time.perf_counter()
-    found = dict(zip(names, kb.match(names, 50), strict=True))
+    found = kb.match(names, 50)
     matching = time.perf_counter() - started
-    ids = list({match.id for matches in found.values() for match in matches})
+    ids = list({match.id for matches in found for match in matches})
     reading = seconds(lambda: [kb.get(ids[n : n + 50]) for n in range(0, len(ids), 50)])
-    known = kb.get(id for *_, id in answers)
-    hits = [id in {m.id for m in found[name, type]} for name, type, id in answers if id in known]
     return {
         "entities, most of them synthetic": kb.state().entities,
         "open and first search, s": opened,
         "search at each keystroke, median, ms": 1000 * statistics.median(times),
         "search at each keystroke, p95, ms": 1000 * statistics.quantiles(times, n=20)[-1],
-        f"own memory after {len(typed)} searches, MB": own,
-        "mapped files resident by then, shared between processes, MB": mapped,
+        f"peak resident memory over {len(typed)} searches, MB": searching,
+        "peak resident memory with matching, MB": resident_peak_megabytes(),
         "matching, ms per distinct name": 1000 * matching / len(names),
-        "recall at 50 of distinct names in ENEIDE train, %": 100 * statistics.mean(hits),
+        "recall at 50 of distinct names in ENEIDE train, %": recall(kb, answers, 50),
         "entities read by id, per s": len(ids) / reading,
     }
 

@@ -6,6 +6,7 @@ all the words with one prefix form one range.
 """
 
 import math
+import mmap
 import re
 from array import array
 from collections.abc import Iterable, Sequence
@@ -98,6 +99,13 @@ class NameIndex:
         folder.mkdir()
         for field in fields(self):
             np.save(folder / field.name, getattr(self, field.name))
+
+    def release(self) -> None:
+        """Take the mapped pages out of this process. The system keeps them cached while it can."""
+        for field in fields(self):
+            mapping = getattr(getattr(self, field.name).base, "base", None)
+            if isinstance(mapping, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+                mapping.madvise(mmap.MADV_DONTNEED)
 
     def word_range(self, prefix: str) -> tuple[int, int]:
         """The words that begin with `prefix`. The word itself, if present, is the first."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linking.kb.index import (
+    LABEL,
     LINK_TEXT,
     WORD_LETTERS,
     Array,
@@ -22,7 +23,11 @@ from linking.kb.retrieval import Evidence, expand, gather, score
 from linking.kb.spelling import GRAMS, trigrams
 from linking.records import Entity
 
+RESIDENT_NAMES = 1_000_000
+"""An index takes about 80 bytes for each name."""
 MINOR_WORD = 0.5
+SHOWN_NAME = 0.15
+"""An editor sees labels, so in a search a label counts for this much more than an alias."""
 
 
 class Match(NamedTuple):
@@ -91,6 +96,12 @@ class Matcher:
         ]
         return sorted(matches, key=lambda match: -match.score)[:limit]
 
+    def release(self) -> None:
+        """Keep large indexes from settling in memory, at the price of mapping pages again."""
+        if self._size > RESIDENT_NAMES:
+            for layer in self._layers:
+                layer.names.release()
+
     def namesakes(self, name: str) -> int:
         """How many entities have this label or alias."""
         bearers = set()
@@ -135,7 +146,7 @@ class Matcher:
         terms = [self._expand(index, *word) for word in zip(query.words, query.cut, strict=True)]
         names, found = gather(index, query, terms, weights, pool)
         evidence = np.array(found, float)
-        scores = score(evidence)
+        scores = score(evidence) + SHOWN_NAME * query.typing * (index.name_kind[names] == LABEL)
         order = np.argsort(-scores, stable=True)
         best: dict[str, int] = {}
         ids = index.ids[index.name_entity[names[order]]].tolist()

@@ -23,6 +23,7 @@ class Query:
     acronym: float
     """How much the whole looks like an acronym: "D.C." fully, "Fuci" in part."""
     type: str
+    typing: bool
 
 
 def parse_query(text: str, type: str = "", *, typing: bool = False) -> Query:
@@ -40,6 +41,7 @@ def parse_query(text: str, type: str = "", *, typing: bool = False) -> Query:
         minor=tuple(capitalised and not word[0].isupper() for word in spelt),
         acronym=_as_acronym(spelt),
         type=type,
+        typing=typing,
     )
 
 

@@ -69,9 +69,10 @@ class KnowledgeBase:
         if qid := parse_qid(query):
             ids = [qid]
         else:
-            typed = parse_query(query, type, typing=True)
-            pool = SEARCH_POOL + self.namesakes(query)
-            ids = [match.id for match in self._names().rank(typed, offset + limit, pool)]
+            names, typed = self._names(), parse_query(query, type, typing=True)
+            pool = SEARCH_POOL + names.namesakes(query)
+            ids = [match.id for match in names.rank(typed, offset + limit, pool)]
+            names.release()
         return list(self.get(ids[offset : offset + limit]).values())
 
     def match(self, names: Sequence[tuple[str, str]], limit: int = 50) -> list[list[Match]]:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from linking.errors import DelicateError
-from linking.kb import KnowledgeBase, State, build, building, layers
+from linking.kb import KnowledgeBase, State, build, building, layers, matching
 from linking.records import Entity, Office
 
 PARIS = Entity("Q90", "Parigi", ("Paris",), "capitale", ("LOC", "ORG"), "-0300", sitelinks=300)
@@ -161,6 +161,7 @@ def test_a_failed_build_leaves_the_old_base_serving(kb):
 
 def test_a_base_with_several_name_indexes_matches_in_all(tmp_path, monkeypatch):
     monkeypatch.setattr(building, "INDEX_ENTITIES", 3)
+    monkeypatch.setattr(matching, "RESIDENT_NAMES", 0)
     build(tmp_path, [Entity(f"Q{n}", f"Villa {n}", authors=("Q99",)) for n in range(1, 9)])
     kb = KnowledgeBase(tmp_path)
     assert len(found(kb, "villa")) == len(kb.works_by("Q99")) == 8
@@ -169,18 +170,14 @@ def test_a_base_with_several_name_indexes_matches_in_all(tmp_path, monkeypatch):
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
 def test_a_read_only_folder_can_be_read(kb, tmp_path):
-    subprocess.run([sys.executable, "-c", ADD_ROME, kb.path], check=True)
-    for path in [*kb.path.rglob("*"), kb.path]:
+    kb.add([Entity("Q220", "Roma")])
+    copy = KnowledgeBase(tmp_path / "copy")
+    shutil.copytree(kb.path, copy.path, ignore=shutil.ignore_patterns("*-wal", "*-shm"))
+    for path in [*copy.path.rglob("*"), copy.path]:
         path.chmod(0o555)
-    assert (found(kb, "Roma"), found(kb, "Parigi")) == (["Q220"], ["Q90"])
+    assert (found(copy, "Roma"), found(copy, "Parigi")) == (["Q220"], ["Q90"])
     with pytest.raises(DelicateError, match="cannot be written"):
-        kb.add([MORO])
-
-
-ADD_ROME = (
-    "import sys; from linking.kb import KnowledgeBase; from linking.records import Entity\n"
-    "KnowledgeBase(sys.argv[1]).add([Entity('Q220', 'Roma')])"
-)
+        copy.add([MORO])
 
 
 def test_a_folder_removed_under_a_reader_becomes_empty(kb):
