@@ -35,6 +35,10 @@ class Output:
     reading: Reading | None = None
     """Set where it is at hand."""
 
+    @property
+    def changed(self) -> bool:
+        return self.source not in (None, self.data)
+
 
 class EditionFiles:
     """Iterate once. What could not be written is then in `problems`."""

@@ -64,7 +64,7 @@ def outputs(
         found = (Output(*file) for file in files)
     for output in found:
         result.files += 1
-        result.changed += output.source is not None and output.source != output.data
+        result.changed += output.changed
         yield output
     if isinstance(found, EditionFiles):
         result.problems += found.problems
@@ -102,12 +102,11 @@ def _annotations(project: Project) -> Iterator[eneide.Annotation]:
         yield eneide.Annotation(path, start, end, surface, type, identifier, status, entity_id)
 
 
-def _remember(project: Project, found: Iterable[tuple[Output, str]]) -> None:
-    rows = [
-        ExportedFile(project=project, path=output.path, sha256=digest, converted=output.converted)
-        for output, digest in found
-    ]
-    ExportedFile.objects.bulk_create(rows, ignore_conflicts=True)
+def _receipt(project: Project, output: Output) -> ExportedFile:
+    digest = documents.digest(output.data)
+    return ExportedFile(
+        project=project, path=output.path, sha256=digest, converted=output.converted
+    )
 
 
 def to_folder(
@@ -123,35 +122,39 @@ def to_folder(
     folder.mkdir(parents=True, exist_ok=True)
     root, result = folder.resolve(), Result()
     ours = set(ExportedFile.objects.filter(project=project).values_list("path", "sha256"))
-    for output in outputs(project, format, result, length_filter, progress):
-        try:
-            _write(project, root, output, ours)
-        except (OSError, DelicateError) as error:
-            result.files -= 1
-            result.changed -= output.source is not None and output.source != output.data
-            cause = f"{error.strerror}." if isinstance(error, OSError) else error
-            result.problems.append(f"{folder / output.path}: {cause}")
+    receipts = []
+    try:
+        for output in outputs(project, format, result, length_filter, progress):
+            try:
+                _write(root, output, ours)
+                receipts.append(_receipt(project, output))
+            except (OSError, DelicateError) as error:
+                result.files -= 1
+                result.changed -= output.changed
+                cause = f"{error.strerror}." if isinstance(error, OSError) else error
+                result.problems.append(f"{folder / output.path}: {cause}")
+    finally:
+        ExportedFile.objects.bulk_create(receipts, ignore_conflicts=True)
     return result
 
 
-def _write(project: Project, root: Path, output: Output, ours: set[tuple[str, str]]) -> None:
+def _write(root: Path, output: Output, ours: set[tuple[str, str]]) -> None:
     target = (root / output.path).resolve()
     if not target.is_relative_to(root):
         raise DelicateError("not written, since a link there leads out of the folder.")
     there = target.read_bytes() if target.exists() else None
-    known = there in (None, output.source, output.data)
-    if there is not None and not known and (output.path, documents.digest(there)) not in ours:
+    if there == output.data:
+        return
+    known = (
+        there is None or there == output.source or (output.path, documents.digest(there)) in ours
+    )
+    if not known:
         raise DelicateError(
             "not overwritten, since it has changed since it was imported. Import it first."
             if output.source is not None
             else "not overwritten, since it is not as an export of this project left it. "
             "Import it first if it holds your changes, then move it away."
         )
-    if there == output.data == output.source:
-        return
-    _remember(project, [(output, documents.digest(output.data))])
-    if there == output.data:
-        return
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".delicate-") as scratch:
         partial = Path(scratch, "partial")
@@ -162,14 +165,13 @@ def _write(project: Project, root: Path, output: Output, ours: set[tuple[str, st
 
 
 def zipped(project: Project, found: Iterable[Output]) -> bytes:
-    buffer, written = io.BytesIO(), []
+    buffer, receipts = io.BytesIO(), []
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
         for output in found:
             archive.writestr(output.path, output.data)
             archive.filelist[-1].external_attr = 0o100644 << 16
-            named = Output(output.path, b"", converted=output.converted)
-            written.append((named, documents.digest(output.data)))
-    _remember(project, written)
+            receipts.append(_receipt(project, output))
+    ExportedFile.objects.bulk_create(receipts, ignore_conflicts=True)
     return buffer.getvalue()
 
 

@@ -14,6 +14,7 @@ class Revision:
     path: str
     moved: int = 0
     added: int = 0
+    restored: int = 0
     relinked: list[str] = field(default_factory=list)
     reopened: list[str] = field(default_factory=list)
     vanished: list[str] = field(default_factory=list)
@@ -22,6 +23,7 @@ class Revision:
         figures = {
             "moved": self.moved,
             "new": self.added,
+            "back with their decisions": self.restored,
             "changed in the file": len(self.relinked),
             "back to review": len(self.reopened),
             "vanished": len(self.vanished),

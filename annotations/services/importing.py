@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from django.contrib.auth.models import User
+from django.db.models import F, Max, Min
 from django.utils import timezone
 
 from annotations.formats import eneide, sources
@@ -164,10 +165,22 @@ class _Run:
             kind in ("metadata", "annotations") for kind, _ in self.sources
         ):
             report.failures.append("There is no TEI, HTML, text or paragraphs CSV file to import.")
+        if report.added:
+            self._warn_of_twins()
         return report
+
+    def _warn_of_twins(self) -> None:
+        """A folder imported once by itself and once within its parent would be there twice."""
+        files = self.project.documents.exclude(format="text").values("current__sha256")
+        groups = files.annotate(first=Min("path"), last=Max("path")).exclude(first=F("last"))
+        for first, last in groups.values_list("first", "last"):
+            if first in self.first or last in self.first:
+                self.report.warn(f"{first} and {last} are the same file under two paths.")
 
     def _document(self, source: Source) -> None:
         data, first = source.read(), self.first[source.path]
+        if not data.strip():
+            raise FormatError(source.path, "the file is empty.")
         if first is not source and first.read() != data:
             raise FormatError(
                 source.path,

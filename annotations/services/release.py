@@ -144,7 +144,7 @@ class Check:
         for output in exporting.outputs(self.project, self.format, result, progress=self.progress):
             self.report.converted += output.converted
             self._pointers(output.path, output.reading or formats.read(output.data, output.path))
-            if output.source is not None and output.source != output.data:
+            if output.source and output.changed:
                 self._compare(output.path, output.source, output.data)
             if rules:
                 self._validate(rules, output)

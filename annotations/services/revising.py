@@ -20,6 +20,8 @@ from annotations.services.import_report import Revision
 from annotations.services.undo import SPAN_FIELDS
 
 _SAVED = [*SPAN_FIELDS, "tag_start", "tag_end", "markup", "origin", "revision", "stale"]
+# How many versions back a passage may have gone missing, for its decisions to return with it.
+RECALLED_VERSIONS = 10
 
 
 def markup_of(name: Name) -> list[list[str]]:
@@ -57,6 +59,23 @@ class Reviser:
         self.anchors: dict[Span, Anchor] = {}
         # Comparing the texts is the slow part, so it is done before the project is locked.
         self._mentions()
+        self.returning = self._returning()
+
+    def _returning(self) -> dict[int, Span]:
+        """The decided names that an earlier version lost and this one has again, by pk."""
+        gone = Mention.with_vanished.filter(
+            ~IN_PLAY, document=self.document, status=Status.VALIDATED
+        )
+        lost, found = list(gone), {}
+        earlier = self.document.versions.order_by("-number")[1 : RECALLED_VERSIONS + 1]
+        for text in earlier.values_list("text", flat=True).iterator(1) if lost else ():
+            if there := [m for m in lost if text[m.start : m.end] == m.surface]:
+                anchors = reanchor(text, self.new.text, [(m.start, m.end) for m in there])
+                for mention, anchor in zip(there, anchors, strict=True):
+                    if anchor.span and anchor.status != "doubtful":
+                        found[mention.pk] = anchor.span
+                lost = [m for m in lost if text[m.start : m.end] != m.surface]
+        return found
 
     def _mentions(self) -> list[Mention]:
         rows = Mention.with_vanished.filter(IN_PLAY, document=self.document)
@@ -76,7 +95,10 @@ class Reviser:
         mentions = self._mentions()
         names = self._claim_names(mentions)
         differing = {m.pk for m in mentions if self._differs(m, names.get(m.pk))}
-        pointers = (p for pk in differing if pk in names for p in names[pk].pointers)
+        changing = [names.get(pk) for pk in differing] + list(
+            map(self.free.get, self.returning.values())
+        )
+        pointers = (pointer for name in changing if name for pointer in name.pointers)
         resolver = Resolver(batch, self.document.path, self.new, pointers)
         new_tags = bytearray(len(self.new.text))
         for start, end in self.free:
@@ -109,6 +131,11 @@ class Reviser:
                 rows += [row] if row else []
             if before != [getattr(mention, f) for f in _SAVED]:
                 changed.append(mention)
+        for mention in Mention.with_vanished.filter(pk__in=self.returning).order_by("-pk"):
+            if (span := self.returning[mention.pk]) not in taken:
+                taken.add(span)
+                changed.append(mention)
+                rows += filter(None, [self._restore(mention, span, resolver)])
         resolver.save()
         for row in rows:
             row.entity = row.entity and entities.surviving(row.entity)
@@ -168,6 +195,16 @@ class Reviser:
             self.revision.vanished.append(f"“{mention.surface}” ({_answer(mention)}) {cause}.")
         mention.vanished, mention.tag_start, mention.tag_end = True, None, None
         mention.revision += 1
+
+    def _restore(self, mention: Mention, span: Span, resolver: Resolver) -> Decision | None:
+        name = self.free.get(span)
+        self._move(mention, span, name, name)
+        mention.vanished = False
+        mention.revision += 1
+        self.revision.restored += 1
+        if name and name.pointers != own_pointers(mention):
+            return self._relink(mention, name, None, resolver)
+        return None
 
     def _move(self, mention: Mention, span: Span, name: Name | None, was: Name | None) -> None:
         before = mention.start, mention.end, mention.surface

@@ -254,7 +254,7 @@ def _is_same_document(old: Reading, new: Reading) -> bool:
         re.findall(r"\w+", (r.text or " ".join(e.label for e in r.entries)).casefold())
         for r in (old, new)
     )
-    if before == after or not (before and after) or (new.text and not old.text):
+    if before == after or not before or (new.text and not old.text):
         return True
     shorter = min(len(before), len(after))
     words = (Counter(before) & Counter(after)).total()

@@ -34,6 +34,14 @@ def test_importing_twice_duplicates_nothing(edition):
     assert "unchanged: 1" in edition.take(files)
     tables = (DocumentVersion, Entity, Decision)
     assert [table.objects.count() for table in tables] == [1, 1, 1]
+    assert "same file under two paths" in edition.take({"x/a.xml": files["a.xml"]})
+
+
+@pytest.mark.parametrize("content", ["", "<html><body></body></html>"])
+def test_a_file_that_has_lost_its_text_replaces_nothing(edition, content):
+    edition.take({"a.html": f"<p>{FIRST}</p>"})
+    with pytest.raises(CommandError, match=r"a\.html: the (file is empty|project has a different)"):
+        edition.take({"a.html": content})
 
 
 def test_what_is_no_part_of_an_edition_is_passed_over(edition):

@@ -47,6 +47,19 @@ def test_case_11_a_doubtful_name_goes_back_to_review_and_a_vanished_one_keeps_it
     assert Mention.with_vanished.get(pk=last.pk, vanished=True).decisions.count() == 2
 
 
+def test_a_passage_that_comes_back_brings_its_decisions(edition):
+    whole = tei(f"{PARIS}\n<p>{TAGGED.format('')}</p>")
+    edition.take({"a.xml": whole})
+    edition.decide(edition.mentions()[0], "Q1")
+    edition.decide(edition.mark("Parigi", "LOC", 2), "Q90")
+    expected = edition.text()
+    for ending in ("", "<p>Addio.</p>"):
+        edition.take({"a.xml": tei(PARIS.rpartition("\n")[0] + ending)})
+    assert not edition.mentions()
+    assert "2 back with their decisions" in edition.take({"a.xml": whole})
+    assert edition.text() == expected
+
+
 def test_case_17_our_links_keep_their_history_and_can_still_be_undone(edition):
     body = PARIS + f"\n<p>{TAGGED.format('')}</p>"
     edition.take({"a.xml": tei(body)})
