@@ -3,6 +3,7 @@
 import calendar
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from anyascii import anyascii
@@ -50,7 +51,7 @@ _UNKNOWN = re.compile(
     r"|sconosciuta|ignota|unbekannt|undatiert|sans date|inconnue)?[\W_]*"
 )
 _TIME = re.compile(
-    r"(?:t|\s+)\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|[+-]\d\d:?\d\d)?$"
+    r"(?:t|\s+)\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|[+-]\d\d:?\d\d)?$"
     r"|(?<=-\d\d)(?:z|[+-]\d\d:\d\d)$"
 )
 _ISO = re.compile(r"(-?\d{4}|-\d{1,3})(?:-(\d\d)(?:-(\d\d))?)?")
@@ -59,7 +60,7 @@ _BCE = re.compile(
 )
 _CE = re.compile(r"(?<![a-z])(?:a\.? ?d|c\.?e|d\.? ?c|n\.? ?chr|apr?\.? ?j\W*c)(?![a-z])\.?")
 _ABOUT = re.compile(r"^c\.? ?(?=\d)")
-_OPEN = re.compile(r"\b(?:before|after|ante|post|prima|dopo|vor|nach|avant|apres)\b")
+_OPEN = re.compile(r"\b(?:before|after|ante|post|prima(?! meta)|dopo|vor|nach|avant|apres)\b")
 _CENTURY = re.compile(
     r"\b(?:century|centuries|cent|sec|secolo|saec|jahrhundert|jh|siecle|s)\b|th c\b"
 )
@@ -149,17 +150,18 @@ def _read(text: str, order: Order | None) -> tuple[str, str | None]:
     if re.fullmatch(r"m[mdclxvi. ]{2,}", text):
         return _Parts(_roman(re.sub(r"\W", "", text))).iso(), None
     bce = bool(_BCE.search(text))
+    if ends := re.fullmatch(r"(-?\d{4}(?:-\d\d)*) ?/ ?(-?\d{4}(?:-\d\d)*)", text):
+        return _range(ends[1], ends[2], order)
     if period := _period(_CE.sub(" ", _BCE.sub(" ", text)).strip(" ."), bce):
         return period
-    try:
+    with suppress(ValueError):
         return _single(text, order).iso(bce), None
-    except ValueError:
-        pass
-    for dash in _DASHES.finditer(text):
-        try:
+    # Dashes and slashes also stand inside dates: a spaced one divides a range, else the middle one.
+    dashes = list(_DASHES.finditer(text))
+    spaced = [d for d in dashes if " " in text[max(d.start() - 1, 0) : d.end() + 1]]
+    for dash in sorted(spaced or dashes, key=lambda d: abs(d.start() + d.end() - len(text))):
+        with suppress(ValueError):
             return _range(text[: dash.start()], text[dash.end() :], order)
-        except ValueError:
-            continue
     raise ValueError
 
 
@@ -222,8 +224,8 @@ def _single(text: str, order: Order | None) -> _Parts:
         parts = _Parts(year, month or None, day or None)
         parts.iso()
         return parts
-    if re.fullmatch(r"\d{4}[.,]0+", text):  # a year that went through a spreadsheet
-        return _Parts(int(text[:4]))
+    if match := re.fullmatch(r"([12])[,.]?(\d{3})(?:[.,]0+)?", text):  # from a spreadsheet
+        return _Parts(int(match[1] + match[2]))
     text = re.sub(r"\b(7|8|9|10|x)\.?(?:bre|ber|bris)\b", lambda m: _COUNTED_MONTHS[m[1]], text)
     numbers = re.findall(r"\d+", text)
     month = _month_in(text)

@@ -39,8 +39,7 @@ class SpanCheck(Protocol):
 
 
 def read(data: bytes, path: str, format: Format | None = None) -> Reading:
-    parsed = _parse(data, path, format)
-    return parsed if isinstance(parsed, Reading) else parsed.reading
+    return _reading(_parse(data, path, format))
 
 
 def write(data: bytes, path: str, edits: Edits, format: Format | None = None) -> Written:
@@ -92,6 +91,8 @@ def span_check(data: bytes, path: str, format: Format | None = None) -> SpanChec
 def _parse(data: bytes, path: str, format: Format | None) -> Edition | Reading:
     """Plain text has nothing to it but its reading."""
     if not format:
+        if not data.strip():
+            raise FormatError(path, "the file is empty.")
         # Markup is ASCII in every usual encoding once the zeros of UTF-16 are gone.
         opening = (
             data[:65536]
@@ -112,6 +113,13 @@ def _parse(data: bytes, path: str, format: Format | None) -> Edition | Reading:
     return Reading("text", text, tuple(Block(*line.span()) for line in _PARAGRAPH.finditer(text)))
 
 
+def _reading(parsed: Edition | Reading) -> Reading:
+    if isinstance(parsed, Reading):
+        return parsed
+    parsed.release()
+    return parsed.reading
+
+
 def _edition(source: Source, format: Format) -> Edition:
     return (TeiEdition(source) if format == "tei" else Page(source)).interpret()
 
@@ -128,9 +136,7 @@ def _write(data: bytes, edition: Edition, edits: Edits, across_blocks: bool = Fa
 
 
 def _convert(parsed: Edition | Reading, path: str, edits: Edits, target: Format) -> Written:
-    conversion = Conversion(
-        parsed if isinstance(parsed, Reading) else parsed.reading, path, edits, target
-    )
+    conversion = Conversion(_reading(parsed), path, edits, target)
     source = Source(path, conversion.bare_document(), "utf-8")
     bare = _edition(source, target)
     entries = list(conversion.entries.values())

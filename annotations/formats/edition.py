@@ -68,7 +68,7 @@ class Spelling:
 
 
 class Edition(ABC):
-    """A parsed file. It is shared between threads, so nothing in it changes after reading."""
+    """A parsed file."""
 
     reading: Reading
     pointers: Pointers
@@ -108,6 +108,12 @@ class Edition(ABC):
     def wraps_whole(self, element: Element) -> bool:
         """Whether a name that fills the element goes round it rather than inside."""
         return False
+
+    def release(self) -> None:
+        """Free the tree at once. Its nodes refer to each other, so it would otherwise linger."""
+        for element in (*self.root.lineage(), *self.root.descendants()):
+            element.children.clear()
+        self.flow.nodes.clear()
 
     @cached_property
     def references(self) -> Counter[str]:

@@ -3,6 +3,7 @@
 import codecs
 import html
 import re
+import sys
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from html.entities import html5
@@ -115,6 +116,7 @@ class _XmlBuilder(_Builder):
         self.cdata = False
         self.namespace: str | None = None
         self.names: dict[str, tuple[str, str, str]] = {}
+        self.attributes: dict[tuple[str, ...], dict[str, str]] = {}
         self.parser = parser = expat.ParserCreate("utf-8", " ")
         parser.namespace_prefixes = parser.specified_attributes = True
         parser.SetParamEntityParsing(expat.XML_PARAM_ENTITY_PARSING_ALWAYS)
@@ -165,12 +167,22 @@ class _XmlBuilder(_Builder):
             self.names[name] = (parts[0], parts[1], parts[2] and f"{parts[2]}:")
         return self.names[name]
 
+    def shared_attributes(self, attrs: dict[str, str]) -> dict[str, str]:
+        """Attributes by their prefixed names. Elements that have the same ones share them."""
+        key = (*attrs, *attrs.values())
+        if key not in self.attributes:
+            if len(self.attributes) > 10_000:
+                self.attributes.clear()
+            names = (sys.intern(prefix + local) for _, local, prefix in map(self.split, attrs))
+            self.attributes[key] = dict(zip(names, attrs.values(), strict=True))
+        return self.attributes[key]
+
     def start_element(self, name: str, attrs: dict[str, str]) -> None:
         start, text = self.interrupt(), self.source.text
         tag = _TAG.match(text, start)
         inner = tag.end() if tag else text.index(";", start) + 1
         if attrs:
-            attrs = {(n := self.split(key))[2] + n[1]: value for key, value in attrs.items()}
+            attrs = self.shared_attributes(attrs)
         if self.entities:
             self.spend(sum(map(len, attrs.values())) + (0 if tag else 10), start)
         namespace, local, prefix = self.split(name)

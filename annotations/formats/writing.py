@@ -17,7 +17,7 @@ Refused = list[tuple[Change, str]]
 
 
 def splice(edition: Edition, edits: Edits, across_blocks: bool = False) -> tuple[str, Refused]:
-    """The changed source, and the changes that it cannot hold.
+    """The changed source, and the changes that it cannot hold. The edition is used up.
 
     Tags are taken away, moved and edited in that order, and the source is parsed again after each
     step: a result that does not read as the original did is never handed out.
@@ -27,6 +27,7 @@ def splice(edition: Edition, edits: Edits, across_blocks: bool = False) -> tuple
     def advance(patch: Patch) -> Edition:
         if (source := patch.apply()) == edition.source.text:
             return edition
+        edition.release()
         kind = TeiEdition if isinstance(edition, TeiEdition) else Page
         changed = kind(replace(edition.source, text=source, warnings=[]))
         if changed.flow.text != text:
@@ -48,7 +49,9 @@ def splice(edition: Edition, edits: Edits, across_blocks: bool = False) -> tuple
     changes = [change for change in changes if not change.remove and change not in declined]
     step = _Step(edition, across_blocks)
     step.edit(replace(edits, changes=_uncrossed(changes, edition, refused)), refused)
-    return advance(step.patch).source.text, refused
+    result = advance(step.patch)
+    result.release()
+    return result.source.text, refused
 
 
 def _trimmed(edition: Edition, changes: Iterable[Change], refused: Refused) -> list[Change]:

@@ -112,7 +112,7 @@ def test_the_moro_edition_is_read_whole_and_round_trips(shared_data):
         for path in archive.namelist():
             data = archive.read(path)
             reading = read(data, path)
-            assert write(data, path, restated(reading)).data == data
+            assert write(data, path, restated(reading)).data == data, path
             assert all(name.type and len(name.pointers) == 1 for name in reading.names)
             mentions += len(reading.names)
             linked += sum(bool(qid_of(links)) for links in reading.links().values())
@@ -149,6 +149,39 @@ def test_random_spans_never_damage_a_sample(samples, tei_all):
     # A run of random words often leaves its paragraph or cuts a tagged name. No name does.
     others = [reason for reason in reasons if not reason.startswith(("It runs", "It overlaps"))]
     assert len(others) < 0.01 * written_count, others
+
+
+def test_tags_of_samples_are_retyped_mended_and_removed(samples, tei_all):
+    asked = done = 0
+    for path, data in samples.items():
+        before, rng = read(data, path), random.Random(path)
+        typed = [name for name in before.names if name.type]
+        changes = [
+            rng.choice(
+                [
+                    Change(n.start, n.end, rng.choice(TYPES)),
+                    Change(n.start, n.end, remove=True),
+                    Change(n.start, n.end + word.end(), was=(n.start, n.end)),
+                ]
+            )
+            for n in rng.sample(typed, min(len(typed), 15))
+            if (word := re.match(r"\W*\w+", before.text[n.end : n.end + 40]))
+        ]
+        written = write(data, path, Edits(changes))
+        expected = {(n.start, n.end): (n.type, n.pointers) for n in before.names}
+        accepted = [change for change in changes if change not in dict(written.refused)]
+        old = {
+            change: expected.pop(change.was or (change.start, change.end)) for change in accepted
+        }
+        for change, (type, pointers) in old.items():
+            if not change.remove:
+                expected[change.start, change.end] = change.type or type, pointers
+        after = read(written.data, path)
+        assert {(n.start, n.end): (n.type, n.pointers) for n in after.names} == expected, path
+        if before.format == "tei":
+            assert compare_errors(tei_all, data, written.data, path)[0] == [], path
+        asked, done = asked + len(changes), done + len(accepted)
+    assert done > 0.8 * asked > 300
 
 
 def test_every_entry_can_gain_a_qid_and_stay_valid(samples, tei_all):

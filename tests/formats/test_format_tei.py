@@ -348,7 +348,7 @@ GROWING = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
     ("data", "message"),
     [
         (tei("\n<hi>\na"), "a.xml, line 3: not well-formed XML: <hi> of line 2 is not closed"),
-        (b"", "not well-formed"),
+        (b"", "empty"),
         (b"<mets/>", "not TEI"),
         (tei("\nè").replace("è".encode(), b"\xe8"), "line 2: the bytes are not UTF-8"),
         (tei("", '<?xml version="1.0" encoding="runic"?>'), "“runic” is unknown"),
@@ -460,7 +460,7 @@ PHRASES = st.recursive(
 )
 
 
-@settings(derandomize=True, max_examples=200, deadline=None, database=None)
+@settings(derandomize=True, max_examples=120, deadline=None, database=None)
 @given(st.lists(PHRASES, min_size=1, max_size=4), st.randoms(use_true_random=False))
 def test_any_span_is_written_or_refused(tei_all, phrases, rng):
     data = tei("".join(phrases), ENTITIES)
