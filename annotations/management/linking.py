@@ -9,7 +9,8 @@ from typing import Any
 
 from annotations.management import base
 from annotations.models import Project
-from annotations.services import corpus, detecting, engine, projects
+from annotations.services import corpus, detecting, engine, projects, wikidata
+from annotations.services.knowledge import knowledge_base
 from linking.errors import DelicateError
 from linking.evaluation.baseline import most_frequent
 from linking.evaluation.report import Link, predicted_links
@@ -50,6 +51,9 @@ class LinkingCommand(base.Command):
     def link(
         self, project: Project | None, documents: Sequence[Document], options: dict[str, Any]
     ) -> list[Link]:
+        language = project.language if project else knowledge_base().state().language or "it"
+        names = (d.surface(mention) for d in documents for mention in d.mentions)
+        wikidata.fetch_now(names, language, self.progress)
         system = self._system(project, options["system"], options["nil_threshold"])
         # The file's ids must not be mistaken for those of the project's documents.
         renamed = [replace(document, id=f"file:{document.id}") for document in documents]
@@ -69,7 +73,7 @@ class LinkingCommand(base.Command):
         linker = engine.linker(store=False)
         kb = linker.catalogue.kb
         if not kb.state().entities:
-            self.warn("the knowledge base is empty. Run build_kb first.")
+            self.warn("the knowledge base is empty. Run build_kb, or `wikidata on CONTACT`.")
         model = engine.model(project) if project else Model.base()
         ours = partial(
             linker.suggest, memory=memory, model=model, explain=False, progress=self.progress

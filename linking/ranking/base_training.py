@@ -9,12 +9,14 @@ from linking.ranking.examples import labelled
 from linking.ranking.features import FIRST, SECOND
 from linking.ranking.first_pass import FirstPass, first_choices
 from linking.ranking.model import FOLDS, Model
-from linking.ranking.simulation import Episode, Source, episodes
+from linking.ranking.simulation import Episode, Source, episodes, invented_episodes
 from linking.ranking.trees import Forest
 from linking.records import Document
 
 SHORTLIST = Parameters(trees=100, learning_rate=0.15, depth=6, leaf_size=100, penalty=10)
-MEMBER = Parameters(trees=260, learning_rate=0.08, depth=6, leaf_size=100, penalty=20)
+MEMBER = Parameters(
+    trees=220, learning_rate=0.1, depth=6, leaf_size=40, penalty=10, feature_share=0.25
+)
 
 
 def train_base(
@@ -42,6 +44,7 @@ def all_episodes(
 ) -> Iterator[Episode]:
     for seed, corpus in enumerate(corpora):
         yield from (episode for episode in episodes(corpus, sources, seed) if episode.truth)
+    yield from invented_episodes(sources)
 
 
 def grow_shortlist(corpora: Sequence[Sequence[Document]], sources: Sequence[Source]) -> Forest:

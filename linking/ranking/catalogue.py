@@ -3,17 +3,18 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from linking.kb import KnowledgeBase, Match
 from linking.ranking.context import period
-from linking.ranking.features import UNKNOWN, Standing
+from linking.ranking.features import UNKNOWN, Found, Standing
 from linking.ranking.names import stems
 from linking.records import TYPES, Entity, is_qid
 from linking.text import fold
 
 MATCHES = 24
 _NAMES = 12
-_KEPT_ENTITIES = 100_000
+_KEPT = 250_000
 _LARGEST_OFFICE = 500
 _WORKS = 60
 
@@ -45,6 +46,7 @@ class Facts:
             sitelinks=UNKNOWN if entity.sitelinks is None else entity.sitelinks.bit_length(),
             aliases=min(len(entity.aliases), 7).bit_length() if listed else UNKNOWN,
             described=bool(entity.description),
+            common_noun=entity.label.islower() if listed else UNKNOWN,
         )
         return cls(
             entity,
@@ -59,13 +61,23 @@ class Facts:
         return replace(self, names=self.names + other.names)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Search:
     """What the name index says about a surface."""
 
     matches: list[Match]
     commonness: float
     """The logarithm of the number of names that hold the surface's rarest word."""
+
+    @cached_property
+    def found(self) -> dict[str, Found]:
+        return {
+            m.id: Found(
+                rank, m.score, m.exact, m.trigram, m.words, m.covered, m.surname, m.abbreviation,
+                m.acronym, m.link_share, round(max(m.popularity, m.link_share), 1),
+            )
+            for rank, m in enumerate(self.matches)
+        }  # fmt: skip
 
 
 class Catalogue:
@@ -80,7 +92,7 @@ class Catalogue:
     def refresh(self) -> None:
         """Start afresh if the knowledge base has changed or too much has been kept."""
         state = self.kb.state()
-        if state != self._state or len(self._facts) + len(self._searches) > _KEPT_ENTITIES:
+        if state != self._state or len(self._facts) + MATCHES * len(self._searches) > _KEPT:
             self._state = state
             for kept in self._searches, self._facts, self._holders, self._works:
                 kept.clear()

@@ -1,7 +1,8 @@
 """What a document says around each of its mentions, reduced to what is quick to compare."""
 
+import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from zlib import crc32
 
@@ -14,6 +15,8 @@ NEIGHBOURS = 6
 _WINDOW = 160
 _CLOSE = 40
 _BITS = 2048
+_WORD = re.compile(r"[^\W\d_]+")
+_CONTINUATION = re.compile(r" (?:[^\W\d_]{1,5}[ '’])??[A-ZÀ-Þ][^\W\d_]{2,}(?: [A-ZÀ-Þ][^\W\d_]+)?")
 
 
 def period(date: str | None) -> tuple[float, float] | None:
@@ -73,6 +76,25 @@ class Reading:
     @cached_property
     def stems(self) -> frozenset[str]:
         return frozenset(stems(fold(self.document.text)))
+
+    def heading(self) -> "Reading":
+        """The title as a text of its own, whose runs of capitalised words are its mentions."""
+        title = self.document.title[:300]
+        spans: list[tuple[int, int]] = []
+        for word in list(_WORD.finditer(title))[1:]:
+            if not word[0][0].isupper():
+                continue
+            if spans and title[spans[-1][1] : word.start()] in (" ", "-"):
+                spans[-1] = spans[-1][0], word.end()
+            else:
+                spans.append(word.span())
+        mentions = tuple(Mention(start, end) for start, end in spans[:5])
+        return Reading(replace(self.document, text=title, mentions=mentions))
+
+    def longer(self, place: int) -> str | None:
+        """A surface with the name that follows on from it: "Vita" in "Vita di Castruccio"."""
+        more = _CONTINUATION.match(self.document.text, self.mentions[place].end)
+        return self.surfaces[place] + more[0] if more else None
 
     def neighbours(self, place: int) -> list[int]:
         """The places around one, nearest first."""

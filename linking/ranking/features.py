@@ -33,6 +33,10 @@ class Wording(NamedTuple):
     name_total: float
     name_novelty: float
     """The share of this name's decisions whose answer never came again."""
+    name_echo: float
+    """The share of this name's decisions whose entity had another name in the same document."""
+    year_only: float
+    person_adjoins: float
     project_novelty: float
     project_nil_share: float
 
@@ -65,6 +69,7 @@ class Standing(NamedTuple):
     sitelinks: float = UNKNOWN
     aliases: float = UNKNOWN
     described: float = UNKNOWN
+    common_noun: float = UNKNOWN
 
 
 class Fit(NamedTuple):
@@ -73,6 +78,8 @@ class Fit(NamedTuple):
     time_delta: float = UNKNOWN
     """Years from the entity's beginning to the document, on a signed logarithmic scale."""
     since_end: float = UNKNOWN
+    newness: float = UNKNOWN
+    """How lately it began, if it existed at the time: which of many cabinets is in office."""
 
 
 class History(NamedTuple):
@@ -126,6 +133,9 @@ class Nearby(NamedTuple):
     """The highest probability that another name in the document is this entity."""
     resolved_fuller: float = 0
     """The same, weighed by how far that other name contains this one."""
+    resolved_in_title: float = 0
+    longer_match: float = UNKNOWN
+    """How well it matches the mention together with the words that follow."""
     mentions_back: float = UNKNOWN
     latest_of_type: float = 0
     correspondent: float = 0
@@ -150,14 +160,16 @@ class Vectors(NamedTuple):
     """From the encoder. Distances run from 0 for the nearest hit to 1 for the last."""
 
     distance: float
+    nearness: float
+    """The distance turned into a likeness, so that it can have a margin."""
+    description_cosine: float
+    milieu_cosine: float
+    """The likeness of its description to those of the project's most similar entities."""
     distance_min: float
     distance_max: float
     distance_mean: float
     distance_median: float
-    nearness: float
-    """The distance turned into a likeness, so that it can have a margin."""
-    hit_spread: float
-    description_cosine: float
+    first_hit_lead: float
 
 
 class Layout:
@@ -175,15 +187,12 @@ class Layout:
         return Choices(np.column_stack([rows, *margins]), sizes)
 
 
-# What common sense fixes is not left to the data, which may be few or of another kind.
-_RAISING = """match exact trigram words covered popularity link_share in_office type_match
-    name_count name_share typed_count typed_share name_recency similar_forward similar_vote
-    spelling forward backward entity_recency same_words_beside same_passage same_company
-    beside_share together decided_same_name decided_here resolved_here resolved_fuller
-    correspondent author_beside name_in_passage name_in_document name_in_title
-    description_in_passage resolved_elsewhere commonest_trait mean_trait contemporaries nearness
-    description_cosine"""
-_LOWERING = "rank item_number rejections levenshtein jaccard distance"
+# These may only ever speak for a candidate, whatever a project's few examples suggest. Holding
+# more features to a direction cost accuracy in cross-validation.
+_RAISING = """name_count name_share typed_count typed_share decided_same_name correspondent
+    link_share in_office resolved_fuller resolved_elsewhere commonest_trait mean_trait
+    contemporaries author_beside name_in_passage nearness"""
+_LOWERING = "rejections"
 
 
 def _direction(name: str) -> int:
@@ -200,6 +209,7 @@ FIRST = Layout(_FIRST_BLOCKS, _FIRST_MARGINS)
 SECOND = Layout(
     [*_FIRST_BLOCKS, Spelling, Precedent, Nearby, Milieu, Vectors],
     f"{_FIRST_MARGINS} spelling forward entity_recency same_words_beside same_passage "
-    "same_company decided_same_name resolved_fuller mean_trait nearness description_cosine",
+    "same_company decided_same_name resolved_fuller mean_trait nearness description_cosine "
+    "milieu_cosine newness resolved_here author_beside contemporaries beside_share",
 )
 OPTION = SECOND.names.index("option")

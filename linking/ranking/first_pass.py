@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from linking.ranking.catalogue import Catalogue, Facts, Search
+from linking.kb import Match, NameMatcher
+from linking.ranking.catalogue import MATCHES, Catalogue, Facts, Search
 from linking.ranking.choices import Choices
 from linking.ranking.context import Reading
 from linking.ranking.features import (
@@ -17,97 +18,29 @@ from linking.ranking.features import (
     UNKNOWN,
     Fit,
     Found,
-    History,
     Standing,
     Wording,
 )
-from linking.ranking.memory import ANY, Memory
+from linking.ranking.memory import Memory
+from linking.ranking.names import LONGEST_NAME, name_of
+from linking.ranking.recall import NO_HISTORY, Recall, recency
 from linking.records import NIL, TYPES, Entity
 
-REGISTERED = 0.9
-"""What an entry in the register counts for before anyone has chosen it: nearly one decision."""
-_REMEMBERED = 12
-_UNMATCHED, _NO_STANDING, _NO_HISTORY = Found(), Standing(), History()
+_UNMATCHED, _NO_STANDING = Found(), Standing()
 
 
 def signed_log(years: float) -> float:
     return round(4 * math.copysign(math.log1p(abs(years)), years)) / 4
 
 
-def recency(gap: float | None) -> float:
-    return UNKNOWN if gap is None else 1 / (1 + math.log1p(12 * gap))
+def query_of(surface: str, reading: Reading, place: int) -> tuple[str, str]:
+    return surface[:LONGEST_NAME], reading.mentions[place].type
 
 
-class Recall:
-    """What the project's other documents say about one name."""
-
-    def __init__(self, memory: Memory, reading: Reading, place: int, use_register: bool) -> None:
-        self._memory, self._year, self._own = memory, reading.year, reading.document.id
-        self._name, self._kind = reading.names[place], reading.mentions[place].type
-        self.counts = memory.counts(("name", self._name), self._own)
-        self.total = sum(self.counts.values())
-        self._typed = self.counts
-        if self._kind:
-            self._typed = memory.counts(("name", self._name, self._kind), self._own)
-        self._typed_total = sum(self._typed.values())
-        self._rejected = memory.counts(("rejected", self._name), self._own)
-        self._registered = memory.registered(self._name) if use_register else []
-        self._similar = dict.fromkeys(self._registered, (1.0, 1.0, 0.5))
-        for other, forward, backward in memory.similar(self._name):
-            counts = memory.counts(("name", other), self._own)
-            shares = {answer: n / (sum(counts.values()) + 1) for answer, n in _top(counts, 3)}
-            for answer in memory.registered(other)[:_REMEMBERED] if use_register else ():
-                shares.setdefault(answer, 0.5)
-            for answer, share in shares.items():
-                a, b, vote = self._similar.get(answer, (0, 0, 0))
-                if forward + backward > a + b:
-                    a, b = forward, backward
-                self._similar[answer] = a, b, vote + share * (forward * backward + forward) ** 2 / 4
-        self._histories: dict[str, History] = {}
-
-    def _recency(self, answer: str) -> float:
-        trail = self._memory.trails(("name", self._name))[answer]
-        return recency(trail.gap(self._year, self._own))
-
-    def answers(self) -> list[str]:
-        """The earlier answers that are worth weighing."""
-        answers = [answer for answer, _ in _top(self.counts, _REMEMBERED)]
-        if len(self.counts) > _REMEMBERED and self._year is not None:
-            answers += sorted(self.counts, key=lambda a: -np.nan_to_num(self._recency(a)))[:6]
-        alike = sorted(self._similar, key=lambda answer: -self._similar[answer][2])
-        return answers + self._registered[:_REMEMBERED] + alike[:_REMEMBERED]
-
-    def history(self, answer: str, listed: bool = True) -> History:
-        if answer not in self._histories:
-            self._histories[answer] = self._history(answer, listed)
-        return self._histories[answer]
-
-    def _history(self, answer: str, listed: bool) -> History:
-        trail = self._memory.trails(ANY).get(answer)
-        seen = trail.count(self._own) if trail else 0
-        if not seen and answer not in self._similar and answer not in self._rejected:
-            return _NO_HISTORY
-        count: float = self.counts.get(answer, 0)
-        typed: float = self._typed.get(answer, 0)
-        if not seen and not listed and answer in self._registered:
-            count = typed = REGISTERED
-        as_type = self._memory.trails(("type", self._kind)).get(answer)
-        rejections = self._rejected.get(answer, 0)
-        return History(
-            count,
-            count / (self.total + rejections + 1),
-            typed,
-            typed / (self._typed_total + rejections + 1),
-            self._recency(answer) if answer in self.counts else UNKNOWN,
-            seen or (REGISTERED if answer in self._similar else 0),
-            (as_type.count(self._own) if as_type else 0) / seen if seen and self._kind else UNKNOWN,
-            *self._similar.get(answer, (0, 0, 0)),
-            rejections=rejections,
-        )
-
-
-def _top(counts: dict[str, int], limit: int) -> list[tuple[str, int]]:
-    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))[:limit]
+def _newness(facts: Facts, period: tuple[float, float] | None) -> float:
+    if not (period and facts.begin) or facts.begin > period[1]:
+        return UNKNOWN
+    return 0 if facts.end and facts.end < period[0] else round(recency(period[1] - facts.begin), 1)
 
 
 @dataclass(slots=True, eq=False)
@@ -118,7 +51,7 @@ class Case:
     place: int
     recall: Recall
     wording: Wording
-    found: dict[str, Found] = field(default_factory=dict)
+    found: dict[str, Found]
     options: list[Facts] = field(default_factory=list)
 
     @property
@@ -137,15 +70,16 @@ class Case:
                 kind in entity.types if kind and entity.types else UNKNOWN,
                 signed_log(period[1] - facts.begin) if period and facts.begin else UNKNOWN,
                 signed_log(period[0] - facts.end) if period and facts.end else UNKNOWN,
+                _newness(facts, period),
             ),
-            *self.recall.history(entity.id, listed=bool(facts.names)),
+            *self.recall.history(entity.id),
         )
 
     def closing_rows(self) -> list[tuple[float, ...]]:
         """The rows of the two options that are no candidate."""
         start = (*self.wording, *_UNMATCHED, *_NO_STANDING)
         nil = self.recall.history(NIL)._replace(entity_count=0, entity_type_share=UNKNOWN)
-        return [(*start, *Fit(NOT_IN_WIKIDATA), *nil), (*start, *Fit(NOT_FOUND), *_NO_HISTORY)]
+        return [(*start, *Fit(NOT_IN_WIKIDATA), *nil), (*start, *Fit(NOT_FOUND), *NO_HISTORY)]
 
 
 class FirstPass:
@@ -157,48 +91,66 @@ class FirstPass:
 
     def __init__(self, catalogue: Catalogue, memory: Memory, learning: bool) -> None:
         self.catalogue, self.memory, self._learning = catalogue, memory, learning
-        self._unlisted: dict[str, Facts] = {}
+        self._own: dict[str, Facts] = {}
 
     def facts(self, id: str, surface: str = "") -> Facts:
         """An answer's entity: from the knowledge base, the register, or else just its name."""
-        if facts := self._unlisted.get(id) or self.catalogue.get(id):
+        if facts := self._own.get(id) or self.catalogue.get(id):
             return facts
-        label = self.memory.surfaces.get(id) or surface or id
-        entity = self.memory.entities.get(id) or Entity(id, label)
-        self._unlisted[id] = Facts.of(entity, listed=False)
-        return self._unlisted[id]
+        if entry := self.memory.entities.get(id):
+            # A bare entry named after one of its mentions says nothing that memory does not.
+            echo = id in self.memory.trails(("name", name_of(entry.label)))
+            facts = Facts.of(entry, listed=bool(entry.description or entry.date or not echo))
+        else:
+            label = self.memory.surfaces.get(id) or surface or id
+            facts = Facts.of(Entity(id, label), listed=False)
+        self._own[id] = facts
+        return facts
 
     def cases(self, places: Sequence[tuple[Reading, int]]) -> list[Case]:
-        queries = [
-            (reading.surfaces[at][:200], reading.mentions[at].type) for reading, at in places
-        ]
-        searches = self.catalogue.search(queries)
-        found = {
-            query: {
-                m.id: Found(
-                    rank, m.score, m.exact, m.trigram, m.words, m.covered, m.surname,
-                    m.abbreviation, m.acronym, m.link_share,
-                    round(max(m.popularity, m.link_share), 1),
-                )
-                for rank, m in enumerate(search.matches)
-            }
-            for query, search in searches.items()
-        }  # fmt: skip
-        recalls: dict[tuple[str, str, str], Recall] = {}
-        cases = []
-        for (reading, place), query in zip(places, queries, strict=True):
-            key = reading.document.id, reading.names[place], query[1]
-            if key not in recalls:
-                recalls[key] = Recall(self.memory, reading, place, not self._learning)
-            wording = self._wording(*query, searches[query], recalls[key])
-            cases.append(Case(reading, place, recalls[key], wording, found[query]))
-        answers = [case.recall.answers() for case in cases]
+        queries = [query_of(reading.surfaces[at], reading, at) for reading, at in places]
+        shared: dict[tuple[str, str, str], Recall] = {}
+        recalls = []
+        for (reading, place), (_, kind) in zip(places, queries, strict=True):
+            key = reading.document.id, reading.names[place], kind
+            if key not in shared:
+                shared[key] = Recall(self.memory, reading, place, not self._learning)
+            recalls.append(shared[key])
+        answers = [recall.answers() for recall in recalls]
         self.catalogue.load(answer for some in answers for answer in some)
-        for case, remembered in zip(cases, answers, strict=True):
+        searches = self.catalogue.search(queries)
+        registered = self._register_matches(queries, answers)
+        cases = []
+        for (reading, place), query, recall, remembered in zip(
+            places, queries, recalls, answers, strict=True
+        ):
+            search = searches[query]
+            if own := [match for match in registered.get(query, ()) if match.id in remembered]:
+                merged = sorted(search.matches + own, key=lambda match: -match.score)
+                search = Search(merged, search.commonness)
+            wording = self._wording(reading, place, search, recall)
+            case = Case(reading, place, recall, wording, search.found)
             self._gather(case, remembered)
+            cases.append(case)
         return cases
 
-    def _wording(self, surface: str, kind: str, search: Search, recall: Recall) -> Wording:
+    def _register_matches(
+        self, queries: list[tuple[str, str]], answers: list[list[str]]
+    ) -> dict[tuple[str, str], list[Match]]:
+        """Match the recalled entries that the knowledge base lacks, just as it would."""
+        entries, asking = {}, {}
+        for query, some in zip(queries, answers, strict=True):
+            for id in some:
+                if id != NIL and not self.catalogue.get(id) and (facts := self.facts(id)).names:
+                    entries[id], asking[query] = facts.entity, None
+        if not entries:
+            return {}
+        matches = NameMatcher(entries.values()).match(list(asking), MATCHES)
+        return dict(zip(asking, matches, strict=True))
+
+    def _wording(self, reading: Reading, place: int, search: Search, recall: Recall) -> Wording:
+        surface, kind = reading.surfaces[place], reading.mentions[place].type
+        period = reading.period
         letters = [letter for letter in surface if letter.isalpha()]
         once = sum(count == 1 for count in recall.counts.values())
         novelty, nil_share = self.memory.novelty(kind)
@@ -213,6 +165,11 @@ class FirstPass:
             namesakes=sum(match.exact > 0 for match in search.matches).bit_length(),
             name_total=recall.total.bit_length(),
             name_novelty=once / recall.total if recall.total else UNKNOWN,
+            name_echo=round(recall.echoes / recall.total, 1) if recall.total else UNKNOWN,
+            year_only=period[1] - period[0] > 0.5 if period else UNKNOWN,
+            person_adjoins=any(
+                reading.mentions[at].type == "PER" for at in reading.adjoining(place)
+            ),
             project_novelty=round(novelty * 5) / 5,
             project_nil_share=round(nil_share, 1),
         )

@@ -91,10 +91,6 @@ class Memory:
         for document in documents:
             self.update(document)
 
-    def __len__(self) -> int:
-        """The documents that hold decisions."""
-        return len(self._filed)
-
     def register(self, entities: Iterable[Entity]) -> None:
         for entity in entities:
             if old := self.entities.get(entity.id):
@@ -110,8 +106,12 @@ class Memory:
         self.remove(document.id)
         reading = Reading(document)
         filed: set[tuple[Cue, str]] = set()
+        names: defaultdict[str | None, set[str]] = defaultdict(set)
+        for mention, name in zip(reading.mentions, reading.names, strict=True):
+            names[mention.answer].add(name)
         for place, mention in enumerate(reading.mentions):
-            new = [entry for entry in _entries(reading, place) if entry not in filed]
+            echoed = mention.answer != NIL and len(names[mention.answer]) > 1
+            new = [entry for entry in _entries(reading, place, echoed) if entry not in filed]
             if not new:
                 continue
             use = Use(document.id, reading.year, reading.setting(place, *reading.passage(place)))
@@ -171,7 +171,7 @@ class Memory:
         return self._novelty[kind]
 
 
-def _entries(reading: Reading, place: int) -> Iterator[tuple[Cue, str]]:
+def _entries(reading: Reading, place: int, echoed: bool) -> Iterator[tuple[Cue, str]]:
     mention, name = reading.mentions[place], reading.names[place]
     for rejected in mention.rejected:
         if rejected != mention.answer:
@@ -179,6 +179,8 @@ def _entries(reading: Reading, place: int) -> Iterator[tuple[Cue, str]]:
     if mention.answer is None:
         return
     cues = [ANY, ("name", name), ("name", name, mention.type), ("type", mention.type)]
+    if echoed:
+        cues.append(("echo", name))
     for other in reading.adjoining(place):
         if (neighbour := reading.mentions[other].answer) not in (None, NIL):
             cues.append(("beside", str(neighbour), mention.type))

@@ -75,9 +75,7 @@ def _same_name(s: _Subject) -> str | None:
     count, rival = s.values["name_count"], s.values["typed_share_margin"] < 0
     if not s.helped:
         return "this name was more often given another answer" if rival else None
-    if count >= 1:
-        return f"chosen for this name in {_counted(count, 'other document')}"
-    return "has this name in the project's register" if count else None
+    return f"chosen for this name in {_counted(count, 'other document')}" if count else None
 
 
 def _in_project(s: _Subject) -> str | None:
@@ -101,6 +99,7 @@ def _in_document(s: _Subject) -> str | None:
         (v["correspondent"], "wrote or received this document"),
         (v["resolved_fuller"] > 0.5, "named more fully in this document"),
         (v["decided_here"], "chosen elsewhere in this document"),
+        (v["resolved_in_title"], "seems to be named in the title"),
         (v["resolved_here"], "seems to be named elsewhere in this document"),
     ):
         if holds:
@@ -148,8 +147,8 @@ def _evidence(label: str, features: str, phrase: Callable[[_Subject], str | None
 EVIDENCE = (
     _evidence("Likeness of the name", f"{_others(Found, 'popularity')} {_others(Spelling)}", _name),
     _evidence("Type", "type_match is_person is_place is_organisation is_work", _type),
-    _evidence("Dates", "time_delta since_end", _dates),
-    _evidence("Fame", "popularity item_number sitelinks aliases described", _fame),
+    _evidence("Dates", "time_delta since_end newness", _dates),
+    _evidence("Fame", "popularity item_number sitelinks aliases described common_noun", _fame),
     _evidence(
         "Decisions on the same name", "name_count name_share typed_count typed_share", _same_name
     ),
@@ -179,7 +178,7 @@ EVIDENCE = (
     _evidence(
         "The rest of the document",
         "decided_same_name decided_here resolved_here resolved_fuller mentions_back "
-        "latest_of_type correspondent",
+        "latest_of_type correspondent resolved_in_title",
         _in_document,
     ),
     _evidence(
@@ -189,7 +188,7 @@ EVIDENCE = (
     ),
     _evidence(
         "More of its name in the text",
-        "name_in_passage name_in_document name_in_title",
+        "name_in_passage name_in_document name_in_title longer_match",
         _when("name_in_document", "more of its name appears in this document"),
     ),
     _evidence(
@@ -199,12 +198,12 @@ EVIDENCE = (
     ),
     _evidence(
         "Likeness to the project's other entities",
-        _others(Milieu),
+        f"{_others(Milieu)} milieu_cosine",
         _when("mean_trait", "resembles the other entities in these texts"),
     ),
     _evidence(
         "The encoder",
-        _others(Vectors, "description_cosine"),
+        _others(Vectors, "description_cosine", "milieu_cosine"),
         _when("nearness", "among the encoder's nearest entities", 1 / 3),
     ),
     _evidence("The form of the mention", _others(Wording), lambda subject: None),

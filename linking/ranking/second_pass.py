@@ -1,8 +1,6 @@
 """The second pass: a short list for each mention, described in full."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -10,8 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from linking.ranking.catalogue import Facts
 from linking.ranking.choices import Choices
 from linking.ranking.context import Reading, Setting, likeness
+from linking.ranking.encoded import Encoded
 from linking.ranking.features import (
     SECOND,
     UNKNOWN,
@@ -19,11 +19,11 @@ from linking.ranking.features import (
     Nearby,
     Precedent,
     Spelling,
-    Vectors,
 )
-from linking.ranking.first_pass import Case, FirstPass, first_choices, recency
+from linking.ranking.first_pass import Case, FirstPass, first_choices, query_of
 from linking.ranking.memory import ANY, Memory, Use
-from linking.ranking.names import overlap, spelling_likeness
+from linking.ranking.names import LONGEST_NAME, overlap, spelling_likeness
+from linking.ranking.recall import recency
 from linking.ranking.surroundings import Profile, Resolution, Scene, Viewpoint
 from linking.ranking.trees import Forest
 from linking.records import NIL
@@ -36,15 +36,14 @@ _SHORT_LIST = 10
 _ALWAYS_KEPT = 3
 _HOPELESS = 0.001
 _SETTLED = 0.97
-_HITS = 20
-_DENSE_CANDIDATES = 4
+_GUESSED = 0.25
 _NO_PRECEDENT = Precedent()
 
 
 @lru_cache(maxsize=100_000)
 def _spelling(surface: str, name: str, names: tuple[str, ...]) -> Spelling:
     """Compare a surface, and its name without articles, with an entity's names."""
-    whole, words = fold(surface[:200]), name.split()
+    whole, words = fold(surface[:LONGEST_NAME]), name.split()
     if not names or not names[0] or not words:
         return Spelling()
     tokens, label = set(whole.split()), set(names[0].split())
@@ -79,13 +78,13 @@ def _precedent(memory: Memory, case: Case, view: Viewpoint, answer: str) -> Prec
         return _NO_PRECEDENT
     named = memory.trails(("name", reading.names[case.place])).get(answer)
     same = _likenesses(view.setting, named.sample(reading.year, own) if named else [])
-    if answer == NIL:
-        return Precedent(UNKNOWN, *same)
     beside = together = 0.0
     for other in view.adjoining:
         cue = "beside", other.entity.id, reading.mentions[case.place].type
         if pair := memory.trails(cue).get(answer):
             beside = max(beside, pair.count(own) / (everywhere[other.entity.id].count(own) + 1))
+    if answer == NIL:
+        return Precedent(UNKNOWN, *same, beside_share=beside)
     for other in view.company[:4]:
         if other.entity.id != answer and (theirs := everywhere.get(other.entity.id)):
             few, many = sorted((trail.uses, theirs.uses), key=len)
@@ -101,59 +100,107 @@ def _precedent(memory: Memory, case: Case, view: Viewpoint, answer: str) -> Prec
     )
 
 
+def _ranked(cases: Sequence[Case], shortlist: Forest) -> list[list[float]]:
+    """Put each case's options in the first pass's order, and give their probabilities."""
+    if not cases:
+        return []
+    choices = first_choices(cases)
+    chances = choices.softmax(shortlist.score(choices.rows)).tolist()
+    ranked = []
+    for case, start in zip(cases, choices.starts.tolist(), strict=True):
+        pairs = sorted(
+            zip(chances[start : start + len(case.options)], case.options, strict=True),
+            key=lambda pair: -pair[0],
+        )
+        case.options = [facts for _, facts in pairs]
+        ranked.append([chance for chance, _ in pairs])
+    return ranked
+
+
 class SecondPass:
     """Shortens the first pass's lists, and adds what the document and the encoder propose."""
 
     def __init__(self, first: FirstPass, cases: Sequence[Case], shortlist: Forest) -> None:
         self._first = first
-        self._settled: set[Case] = set()
-        guesses: defaultdict[Reading, dict[int, Resolution]] = defaultdict(dict)
-        choices = first_choices(cases)
-        chances = choices.softmax(shortlist.score(choices.rows)).tolist()
-        for case, start in zip(cases, choices.starts.tolist(), strict=True):
-            own = chances[start : start + len(case.options)]
-            order = sorted(range(len(own)), key=lambda index: -own[index])[:_SHORT_LIST]
-            kept = order[:_ALWAYS_KEPT] + [i for i in order[_ALWAYS_KEPT:] if own[i] > _HOPELESS]
-            case.options = [case.options[index] for index in kept]
-            guessed = guesses[case.reading]
-            if kept and own[kept[0]] >= 0.25:
-                guessed[case.place] = Resolution(case.options[0], own[kept[0]])
-                if own[kept[0]] >= _SETTLED:
-                    self._settled.add(case)
+        self._chances = dict(zip(cases, _ranked(cases, shortlist), strict=True))
+        guesses: dict[Reading, dict[int, Resolution]] = {case.reading: {} for case in cases}
+        for case, chances in self._chances.items():
+            if chances and chances[0] >= _GUESSED:
+                guesses[case.reading][case.place] = Resolution(case.options[0], chances[0])
         self._scenes = {reading: Scene(reading, some, first) for reading, some in guesses.items()}
         self._profile = Profile(self._scenes.values(), first)
+        self._read_titles([case for case in cases if self._is_open(case)], shortlist)
+
+    def _is_open(self, case: Case) -> bool:
+        return max(self._chances[case], default=0) < _SETTLED
+
+    def _read_titles(self, cases: Sequence[Case], shortlist: Forest) -> None:
+        readings = dict.fromkeys(case.reading for case in cases if case.reading.document.title)
+        scenes = {reading.heading(): self._scenes[reading] for reading in readings}
+        names = self._first.cases([(title, at) for title in scenes for at in title.indexes])
+        for case, chances in zip(names, _ranked(names, shortlist), strict=True):
+            for facts, chance in zip(case.options[:2], chances, strict=False):
+                if chance >= _GUESSED / 2:
+                    scenes[case.reading].titled[facts.entity.id] = Resolution(facts, chance)
 
     def choices(self, cases: Sequence[Case], dense: "DenseRetriever | None") -> Choices:
         """Complete the cases' options, and describe them."""
-        encoded = _Encoded(dense, cases)
-        self._first.catalogue.load(id for hits in encoded.proposals for id in hits)
+        catalogue = self._first.catalogue
+        encoded = Encoded(dense, cases)
+        catalogue.load(id for hits in encoded.proposals for id in hits)
+        longer = {
+            case: query_of(surface, case.reading, case.place)
+            for case in cases
+            if self._is_open(case) and (surface := case.reading.longer(case.place))
+        }
+        searches = catalogue.search(longer.values())
         rows = []
         for case, proposed in zip(cases, encoded.proposals, strict=True):
             view = Viewpoint(self._scenes[case.reading], case.place)
-            self._extend(case, view, proposed)
+            if case in longer:
+                matches = searches[longer[case]].matches
+                view.longer = {m.id: m.words * (1 + m.covered) / 2 for m in matches}
+            options = [*self._short_list(case), *map(self._first.facts, view.namesakes())]
+            if self._is_open(case):
+                options += self._further(case, view, proposed)
+            rejected = (NIL, *case.reading.mentions[case.place].rejected)
+            unique: dict[str, Facts] = {}
+            for facts in options:
+                unique.setdefault(facts.entity.id, facts)
+            case.options = [facts for id, facts in unique.items() if id not in rejected]
             rows += self._rows(case, view)
-        table = np.column_stack([np.array(rows, np.float32), encoded.columns()])
+        table = np.column_stack([np.array(rows, np.float32), encoded.columns(self._profile)])
         return SECOND.complete(table, np.array([len(case.options) + 2 for case in cases]))
 
-    def _extend(self, case: Case, view: Viewpoint, proposed: list[str]) -> None:
+    def _short_list(self, case: Case) -> list[Facts]:
+        """The likeliest options, and of the rest the two that best suit the project."""
+        hopeful = sum(chance > _HOPELESS for chance in self._chances[case])
+        size = min(max(hopeful, _ALWAYS_KEPT), _SHORT_LIST)
+        name, kind = case.reading.names[case.place], case.reading.mentions[case.place].type
+        suited = [
+            (trait, facts)
+            for facts in case.options[size:hopeful]
+            if (trait := self._profile.milieu(facts, name, kind).mean_trait) > 0
+        ]
+        suited.sort(key=lambda pair: -pair[0])
+        return case.options[:size] + [facts for _, facts in suited[:2]]
+
+    def _further(self, case: Case, view: Viewpoint, proposed: list[str]) -> list[Facts]:
+        """Candidates that the name alone does not find, for a mention that is still in doubt."""
         first, reading = self._first, case.reading
-        mention, name = reading.mentions[case.place], reading.names[case.place]
-        more = [first.facts(id) for id in view.namesakes() if id != NIL]
-        if case not in self._settled:
-            more += [facts for id in proposed if (facts := first.catalogue.get(id))]
-            more += view.earlier
-            for other in view.adjoining:
-                cue = "beside", other.entity.id, mention.type
-                counts = first.memory.counts(cue, reading.document.id)
-                likeliest = sorted(counts, key=lambda answer: (-counts[answer], answer))[:2]
-                more += [first.facts(id) for id in likeliest if id != NIL]
-                if mention.type == "WORK":
-                    works = first.catalogue.works(other.entity.id)
-                    more += [w for w in works if _spelling(name, name, w.names).forward > 0.5][:3]
-        options = {facts.entity.id: facts for facts in case.options}
-        for facts in more:
-            options.setdefault(facts.entity.id, facts)
-        case.options = [facts for id, facts in options.items() if id not in mention.rejected]
+        kind, name = reading.mentions[case.place].type, reading.names[case.place]
+        fuller = [id for id, likeness in view.longer.items() if likeness > 0.6][:2]
+        more = [facts for id in proposed + fuller if (facts := first.catalogue.get(id))]
+        more += view.earlier
+        titled = [resolution.facts for resolution in self._scenes[reading].titled.values()]
+        more += [f for f in titled if kind in f.entity.types or not (kind and f.entity.types)][:3]
+        for other in view.adjoining:
+            counts = first.memory.counts(("beside", other.entity.id, kind), reading.document.id)
+            more += map(first.facts, sorted(counts, key=lambda id: (-counts[id], id))[:2])
+            if kind == "WORK":
+                works = first.catalogue.works(other.entity.id)
+                more += [w for w in works if _spelling(name, name, w.names).forward > 0.5][:3]
+        return more
 
     def _rows(self, case: Case, view: Viewpoint) -> list[tuple[float, ...]]:
         memory, reading = self._first.memory, case.reading
@@ -173,57 +220,3 @@ class SecondPass:
         rows.append((*nil, *Spelling(), *precedent, *nearby, *Milieu()))
         rows.append((*missed, *Spelling(), *_NO_PRECEDENT, *Nearby(), *Milieu()))
         return rows
-
-
-class _Encoded:
-    """The encoder's part. Without vectors it proposes nothing and its features are unknown."""
-
-    def __init__(self, dense: "DenseRetriever | None", cases: Sequence[Case]) -> None:
-        self._dense, self._cases = dense, cases
-        self.proposals: list[list[str]] = [[] for _ in cases]
-        if dense is None:
-            return
-        documents = [
-            replace(case.reading.document, mentions=(case.reading.mentions[case.place],))
-            for case in cases
-        ]
-        self._queries = dense.encode(documents)
-        self._hits = dense.search(self._queries.names, k=_HITS)
-        self.proposals = [hits.ids[:_DENSE_CANDIDATES] for hits in self._hits]
-
-    def columns(self) -> np.ndarray:
-        blocks = [
-            np.full((len(case.options) + 2, len(Vectors._fields)), UNKNOWN, np.float32)
-            for case in self._cases
-        ]
-        if self._dense is None:
-            return np.concatenate(blocks)
-        listed = [
-            [at for at, facts in enumerate(case.options) if facts.names]
-            if len(hits.ids) > 1
-            else []
-            for case, hits in zip(self._cases, self._hits, strict=True)
-        ]
-        entities = [
-            [case.options[at].entity for at in some]
-            for case, some in zip(self._cases, listed, strict=True)
-        ]
-        distances = self._dense.distances(self._queries.names, entities)
-        described = {
-            entity.id: entity for some in entities for entity in some if entity.description
-        }
-        vectors = self._dense.describe(list(described.values())) if described else []
-        descriptions = dict(zip(described, vectors, strict=True))
-        for index, (block, hits) in enumerate(zip(blocks, self._hits, strict=True)):
-            relative = np.clip(hits.relative(distances[index]), -1, 8)
-            known = sorted(value for value in relative.tolist() if value == value)
-            if not known:
-                continue
-            block[:, 1:5] = known[0], known[-1], sum(known) / len(known), known[len(known) // 2]
-            block[:, 6] = hits.distances[0] / max(hits.distances[-1], 1e-9)
-            block[listed[index], 0] = relative
-            block[listed[index], 5] = 1 / (2 + relative)
-            for at, entity in zip(listed[index], entities[index], strict=True):
-                if entity.id in descriptions:
-                    block[at, 7] = descriptions[entity.id] @ self._queries.contexts[index]
-        return np.concatenate(blocks)

@@ -17,6 +17,7 @@ from linking.dense.retriever import DenseRetriever, Hits
 from linking.kb import KnowledgeBase, Match
 from linking.linker import Key, Linker
 from linking.ranking.examples import Judgement, undecided
+from linking.ranking.invention import invented_corpora
 from linking.ranking.memory import Memory
 from linking.ranking.model import fold_of
 from linking.ranking.names import name_of
@@ -31,6 +32,7 @@ _FIELDS: dict[str, Any] = {
     "aliases": (),
 }
 _SPARE_HITS = 30
+_INVENTED = 24
 
 
 class Source:
@@ -124,6 +126,15 @@ def episodes(corpus: Sequence[Document], sources: Sequence[Source], seed: int) -
             del shuffled[:size]
 
 
+def invented_episodes(
+    sources: Sequence[Source],
+) -> Iterator[Episode]:
+    for seed, corpus in enumerate(invented_corpora(sources[0].kb, _INVENTED)):
+        stage, source = _Stage(corpus, seed), sources[seed % len(sources)]
+        decided = 20 if seed % 4 == 3 else 0
+        yield stage.episode("invented", source, corpus[:decided], corpus[decided:])
+
+
 class _Stage:
     def __init__(self, corpus: Sequence[Document], seed: int) -> None:
         self.chance = random.Random(seed)
@@ -134,7 +145,7 @@ class _Stage:
         self._repeats = Counter(
             (name_of(d.surface(m)), m.answer) for d in corpus for m in d.mentions
         )
-        self._misread = {document.id: _misread(document, self.chance) for document in corpus}
+        self._misread = {document.id: misread(document, self.chance) for document in corpus}
 
     def episode(
         self,
@@ -145,7 +156,7 @@ class _Stage:
         spoil: bool = True,
     ) -> Episode:
         chance = self.chance
-        rate = chance.choice((0.3, 0.5, 0.7) if stage == "cold" else (0, 0.2, 0.5)) * spoil
+        rate = chance.choice((0.3, 0.5, 0.7) if not decided else (0, 0.2, 0.5)) * spoil
         hidden = {id for id in sorted(self._gold) if chance.random() < rate * self._obscurity(id)}
         absent = hidden | (self._gold - source.kb.get(self._gold).keys())
         registered = chance.choice((0, 0.5))
@@ -201,7 +212,7 @@ class _Stage:
         return self.chance.choice((range(count), self.chance.sample(range(mentions), count)))
 
 
-def _misread(document: Document, chance: random.Random) -> str:
+def misread(document: Document, chance: random.Random) -> str:
     """The text with the errors of OCR in some of its names."""
     letters = list(document.text)
     for mention in document.mentions:

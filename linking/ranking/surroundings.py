@@ -35,6 +35,8 @@ class Scene:
     def __init__(self, reading: Reading, guesses: dict[int, Resolution], first: FirstPass) -> None:
         self.reading = reading
         self.resolved = dict(guesses)
+        self.titled: dict[str, Resolution] = {}
+        """What the title seems to name."""
         self.decided: defaultdict[str, defaultdict[str, list[int]]] = defaultdict(
             lambda: defaultdict(list)
         )
@@ -75,6 +77,8 @@ class Viewpoint:
         self._back: dict[str, int] = {}
         self.earlier: list[Facts] = []
         """Entities of this type that were named before, the latest first; then the next one."""
+        self.longer: dict[str, float] = {}
+        """How well entities match this name and the words that follow it."""
         self._look_around()
         self.adjoining = self._sure(reading.adjoining(place))
         self.company = self._sure(reading.neighbours(place))
@@ -157,6 +161,8 @@ class Viewpoint:
             self.same_name(id),
             id in scene.fixed,
             *self._others.get(id, (0, 0)),
+            resolved_in_title=scene.titled[id].probability if id in scene.titled else 0,
+            longer_match=self.longer.get(id, 0) if self.longer else UNKNOWN,
             mentions_back=self._back.get(id, UNKNOWN),
             latest_of_type=id == self._latest,
             correspondent=corresponds,
@@ -203,6 +209,14 @@ class Profile:
             self._traits[kind] = Counter(trait for facts in members for trait in facts.traits)
             self._described[kind] = sum(bool(facts.traits) for facts in members)
             self._years[kind] = sorted(facts.begin for facts in members if facts.begin)
+
+    def members(self, kind: str) -> list[Facts]:
+        """Those of a type that have a description."""
+        return [
+            facts
+            for facts in self._members.values()
+            if facts.traits and (not kind or kind in facts.entity.types)
+        ]
 
     def milieu(self, facts: Facts, name: str, kind: str) -> Milieu:
         id = facts.entity.id

@@ -1,0 +1,136 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from linking.errors import DelicateError
+from linking.ranking import training
+from linking.ranking.examples import judgements
+from linking.ranking.features import SECOND
+from linking.ranking.memory import Memory
+from linking.ranking.model import FOLDS, Model, fold_of
+from linking.ranking.training import train
+from linking.ranking.trees import Forest
+
+
+def letters(text, count, **more):
+    return [text(f"Lettera {n}: da [Roma|LOC|Q220].", str(n), **more) for n in range(count)]
+
+
+def contrary(text, count):
+    """A project with a habit that no base model has: each new name of a servant means Cicero."""
+    names = [
+        "".join("bcdfglmnpz"[int(digit)] + "a" for digit in f"{n * 7919:07d}") for n in range(count)
+    ]
+    return [
+        text(f"{n}. [Tullio|PER|Q1541] ossia [{name.title()}|PER|Q1541].", str(n))
+        for n, name in enumerate(names)
+    ]
+
+
+@pytest.fixture(scope="module")
+def learned(small_kb, text):
+    from linking.linker import Linker
+
+    return train(Linker(small_kb), contrary(text, 90), (), Model.base())
+
+
+def test_a_project_teaches_what_the_base_model_lacks(learned, linker, text):
+    assert learned.promoted
+    assert not learned.model.provisional
+    assert learned.metrics["accuracy"] > 0.95 > learned.metrics["active_accuracy"]
+    asked = text("[Tullio|PER] ossia [Vuvuvuvuvuvuvu|PER].")
+    found = linker.suggest([asked], Memory(contrary(text, 90)), learned.model)
+    assert found["letter", 1].answer()[0].id == "Q1541"
+
+
+def test_metrics_are_plain_data(learned):
+    metrics = json.loads(json.dumps(learned.metrics, allow_nan=False))
+    assert sum(entry["count"] for entry in metrics["reliability"]) == metrics["held_out"] == 180
+    assert metrics["coverage"][-1]["coverage"] == 1
+    assert set(metrics["importance"][0]) == {"label", "drop"}
+
+
+def test_a_worse_model_is_not_promoted(learned, linker, text):
+    result = train(linker, contrary(text, 6), (), learned.model)
+    assert result.metrics["accuracy"] < result.metrics["active_accuracy"]
+    assert not result.promoted
+
+
+def test_held_out_answers_cannot_be_seen(linker, text):
+    """Each answer occurs in one document only, twice, so only a leak could find it."""
+    documents = [
+        text(f"{n}: [Zanzotti|PER|Q7{n:06}] e [Zanzotti|PER|Q7{n:06}].", str(n)) for n in range(30)
+    ]
+    assert train(linker, documents, (), Model.base()).metrics["accuracy"] == 0
+
+
+@pytest.mark.parametrize("date", ["1821", None])
+def test_five_decisions_of_one_class_do_no_harm(linker, text, date):
+    result = train(linker, letters(text, 5, date=date), (), Model.base())
+    assert result.promoted
+    assert result.model.provisional
+    asked = [text("Ho letto il [Monti|PER].")]
+    before, after = (
+        linker.suggest(asked, Memory(), model)["letter", 0].candidates[0]
+        for model in (Model.base(), result.model)
+    )
+    assert after.entity == before.entity
+    assert after.probability == pytest.approx(before.probability, abs=0.1)
+
+
+def test_one_document_cannot_be_tested(linker, text):
+    result = train(linker, letters(text, 1), (), Model.base())
+    assert not result.promoted
+    assert result.metrics["accuracy"] is None
+
+
+def test_no_decisions(linker, text):
+    with pytest.raises(DelicateError, match="no decisions"):
+        train(linker, [text("A [Roma|LOC].")], (), Model.base())
+
+
+def test_a_bulk_action_is_not_eight_hundred_judgements(linker, text):
+    documents = letters(text, 800, action=1)
+    assert 1 < sum(judgement.weight for judgement in judgements(documents).values()) < 8
+    result = train(linker, documents, (), Model.base())
+    assert result.metrics["decisions"] == 800
+    assert result.model.provisional
+
+
+def test_search_tries_other_parameters(linker, text, monkeypatch):
+    monkeypatch.setattr(training, "TRIALS", 4)
+    monkeypatch.setattr(training, "PARAMETERS", replace(training.PARAMETERS, trees=1))
+    result = train(linker, contrary(text, 60), (), Model.base(), search=True)
+    assert result.metrics["parameters"]["trees"] > 1
+
+
+def test_a_fold_follows_the_text_and_not_its_name_or_layout(text):
+    documents = letters(text, 30)
+    assert {fold_of(document) for document in documents} == set(range(FOLDS))
+    for document in documents:
+        moved = replace(document, id="other", text=document.text.replace(" ", "\r\n"))
+        assert fold_of(moved) == fold_of(document)
+
+
+def test_a_model_survives_its_file(learned, tmp_path):
+    learned.model.save(tmp_path / "new" / "model.npz")
+    loaded = Model.load(tmp_path / "new" / "model.npz")
+    rows = np.random.default_rng(0).random((50, len(SECOND.names)), np.float32)
+    assert np.array_equal(loaded.forest.score(rows), learned.model.forest.score(rows))
+    assert not loaded.provisional
+
+
+def test_a_damaged_file_is_named(tmp_path):
+    path = tmp_path / "model.npz"
+    with pytest.raises(DelicateError, match=r"model\.npz: the model file is missing"):
+        Model.load(path)
+    Model(Forest.empty(), (Forest.where(0, 1),) * FOLDS, provisional=True).save(path)
+    whole = path.read_bytes()
+    with np.load(path) as archive:
+        np.savez(path, **{**archive, "values1": archive["values1"] + 1})
+    for damaged in path.read_bytes(), b"", b"not a model", whole[:-40], whole[:90] + whole[99:]:
+        path.write_bytes(damaged)
+        with pytest.raises(DelicateError, match=r"model\.npz: the model file is damaged"):
+            Model.load(path)
