@@ -42,6 +42,17 @@ def _remaining(kb: KnowledgeBase, row: int, cursor: int) -> Iterator[tuple[int, 
         yield row, later, entity
 
 
+def _prune(kb: KnowledgeBase, store: "VectorStore") -> bool:
+    """Drop the vectors of a replaced base, which would crowd real entities out of a search."""
+    overlay = {entity.id for _, entity in kb.overlay_entities()}
+    gone: list[int] = []
+    for numbers, _ in store.table.chunks(0, store.table.last_serial()):
+        ids = {f"Q{number}" for number in numbers} - overlay
+        gone += [int(qid[1:]) for qid in ids - kb.base_rows(ids).keys()]
+    store.table.remove(gone)
+    return bool(gone)
+
+
 def build_vectors(
     kb: KnowledgeBase, encoder: str = "", progress: Progress = silent, limit: int | None = None
 ) -> bool:
@@ -79,7 +90,8 @@ def build_vectors(
                 store.reindex()
         if next(remaining, None):
             return False
-        if unindexed() > (FEW_UNINDEXED if store.indexed() else 0):
+        pruned = store.table.count() > total and _prune(kb, store)
+        if pruned or unindexed() > (FEW_UNINDEXED if store.indexed() else 0):
             progress("Indexing vectors", 0, 0)
             store.reindex()
         cursor = max(cursor, state.cursor)

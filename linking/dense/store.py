@@ -12,7 +12,6 @@ from linking.dense.published_index import PublishedIndex
 from linking.dense.state import PROGRESS, read_note, write_note
 from linking.dense.table import VectorTable
 
-
 DEPTH = 50
 """An approximate index that is asked for fewer results misses more of them."""
 
@@ -31,7 +30,8 @@ class VectorStore:
         self._lock = threading.Lock()
         self._index: faiss.Index | None = None
         self._recent = faiss.IndexIDMap(faiss.IndexFlatIP(dimension))
-        self._mapped = self._seen = 0
+        self._mapped: dict[str, int] = {}
+        self._seen = 0
 
     @property
     def squared_length(self) -> float:
@@ -53,7 +53,7 @@ class VectorStore:
         serial = self.table.last_serial()
         index = build_index(self.table.sample(SAMPLE), self.table.chunks(0, serial))
         write_index(index, self.folder / "index.faiss")
-        write_note(self.folder / "index.json", serial=serial)
+        write_note(self.folder / "index.json", serial=serial, size=index.ntotal)
 
     def search(self, queries: np.ndarray, k: int) -> list[dict[int, float]]:
         """For each query, up to k numbers with their dot products, best first."""
@@ -75,10 +75,10 @@ class VectorStore:
         return results
 
     def _catch_up(self) -> None:
-        if (indexed := self.indexed()) != self._mapped:
+        if (note := read_note(self.folder / "index.json")) and note != self._mapped:
             self._index = map_index(self.folder / "index.faiss")
             self._recent.reset()
-            self._mapped = self._seen = indexed
+            self._mapped, self._seen = note, note["serial"]
         last = self.table.last_serial()
         for numbers, vectors in self.table.chunks(self._seen, last):
             self._recent.add_with_ids(vectors, numbers)

@@ -83,6 +83,13 @@ class VectorTable:
     def last_serial(self) -> int:
         return self._rows("SELECT coalesce(max(serial), 0) FROM vectors")[0][0]
 
+    def count(self) -> int:
+        return self._rows("SELECT count(*) FROM vectors")[0][0]
+
+    def remove(self, keys: Iterable[int]) -> None:
+        with self._connect() as database:
+            database.executemany("DELETE FROM vectors WHERE key = ?", zip(keys))
+
     def sample(self, size: int) -> np.ndarray:
         # Digests are hashes, so their order is a repeatable shuffle.
         query = """SELECT vector FROM vectors

@@ -79,6 +79,16 @@ def test_overlay_entities_reach_a_retriever_that_is_already_open(kb, tiny_bert):
     assert nearest(dense, "Milano")[0] == "Q490"
 
 
+def test_replacing_the_base_drops_the_old_entities_vectors(kb, tiny_bert):
+    kb.add([Entity("Q490", "Milano")])
+    build_vectors(kb, tiny_bert)
+    dense = DenseRetriever(kb.path, tiny_bert)
+    assert len(nearest(dense, "Roma")) == 10
+    build(kb.path, kb.get(["Q220"]).values(), replace=True)
+    build_vectors(kb, tiny_bert)
+    assert nearest(dense, "Roma") == ["Q220", "Q490"]
+
+
 def test_two_encoders_never_share_vectors(kb, tiny_bert):
     build_vectors(kb, tiny_bert)
     assert nearest(DenseRetriever(kb.path), "Roma") == []
