@@ -5,8 +5,8 @@ import random
 import time
 import uuid
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor, wait
-from itertools import cycle
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,8 @@ from benchmarks.support.installation import Installation, everything, idle, wait
 ANSWERS = ["Q220", "Q490", "Q1067", "Q7317"]
 
 
-def edit(api: httpx.Client, mentions: list[dict[str, Any]]) -> list[tuple[str, int, str]]:
-    """Decide each mention, retrying until an answer comes. Returns what was acknowledged."""
-    acknowledged = []
+def edit(api: httpx.Client, mentions: list[dict[str, Any]], acknowledged: list[Any]) -> None:
+    """Decide each mention, retrying until an answer comes."""
     for mention in mentions:
         token, qid = uuid.uuid4().hex, ANSWERS[len(mention["surface"]) % len(ANSWERS)]
         seen = [{"id": mention["id"], "revision": mention["revision"]}]
@@ -32,10 +31,9 @@ def edit(api: httpx.Client, mentions: list[dict[str, Any]]) -> list[tuple[str, i
 
         if wait_for(send, "an answer")["changed"]:
             acknowledged.append((token, mention["id"], qid))
-    return acknowledged
 
 
-def fault_run(site: Installation, editors: int, decisions: int, pause: float) -> dict[str, Any]:
+def fault_run(site: Installation, editors: int, decisions: int, rounds: int) -> dict[str, Any]:
     site.run("build_kb", samples.DEMO / "entities.csv", "--no-vectors")
     names = [f"editor{number}" for number in range(editors)]
     tokens = site.members("faults", {"lead": "lead"} | dict.fromkeys(names, "editor"))
@@ -53,20 +51,18 @@ def fault_run(site: Installation, editors: int, decisions: int, pause: float) ->
     shares = [
         mentions[n::editors] + mentions[(n + 1) % editors :: editors][:5] for n in range(editors)
     ]
-    victims, kills = (
-        cycle(["heavy", "web", "light", *(["redis"] if site.postgres else [])]),
-        Counter(),
-    )
+    victims = ["heavy", "web", "light", *(["redis"] if site.postgres else [])] * rounds
+    answers: list[tuple[str, int, str]] = []
     started = time.monotonic()
     with ThreadPoolExecutor(editors) as pool:
-        work = [
-            pool.submit(edit, site.api(tokens[n], "faults"), s)
-            for n, s in zip(names, shares, strict=True)
-        ]
-        while wait(work, timeout=pause).not_done:
-            site.crash(victim := next(victims))
-            kills[victim] += 1
-    acknowledged = Counter(row for done in work for row in done.result())
+        apis = [site.api(tokens[name], "faults") for name in names]
+        work = pool.map(edit, apis, shares, repeat(answers))
+        for number, victim in enumerate(victims, 1):
+            due = decisions * number / (len(victims) + 1)
+            wait_for(lambda due=due: len(answers) >= due, "the editors", 600)
+            site.crash(victim)
+        list(work)
+    acknowledged = Counter(answers)
     seconds = time.monotonic() - started
     wait_for(lambda: idle(lead), "every job to end", 600)
     stored = Counter(
@@ -78,7 +74,7 @@ def fault_run(site: Installation, editors: int, decisions: int, pause: float) ->
         "decisions acknowledged": acknowledged.total(),
         "acknowledged but not stored": (acknowledged - stored).total(),
         "stored twice or unacknowledged": (stored - acknowledged).total(),
-        "kills": ", ".join(f"{name} {count}" for name, count in kills.items()),
+        "kills": len(victims) + 1,
         "jobs done": jobs["done"],
         "jobs failed": jobs["failed"],
         "deciding, s": seconds,
@@ -87,4 +83,4 @@ def fault_run(site: Installation, editors: int, decisions: int, pause: float) ->
 
 def run(scale: int) -> dict[str, float | str]:
     with Installation(Path(os.environ["DELICATE_HOME"])) as site:
-        return fault_run(site, editors=20, decisions=10_000 * scale, pause=8)
+        return fault_run(site, editors=20, decisions=10_000 * scale, rounds=5)

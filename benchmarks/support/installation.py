@@ -91,12 +91,12 @@ class Installation:
 
     def members(self, project: str, roles: dict[str, str]) -> dict[str, str]:
         """Make the project and these accounts, and return each one's API token."""
-        self.run("suggest", project)
+        self.run("migrate")
         script = (
             "from annotations.services import accounts, projects\n"
             f"for name, role in {roles!r}.items():\n"
             "    user, _ = User.objects.get_or_create(username=name)\n"
-            f"    projects.find({project!r}).memberships.create(user=user, role=role)\n"
+            f"    projects.find_or_create({project!r}).memberships.create(user=user, role=role)\n"
             "    print(accounts.create_token(user, 'test')[1])"
         )
         return dict(zip(roles, self.run("shell", "-v0", "-c", script).split(), strict=True))
@@ -144,8 +144,8 @@ class Installation:
         if name in self.processes:
             self.kill(name)
             self.start(name)
-        elif pid := self.pid(name):
-            os.kill(pid, signal.SIGKILL)
+        else:
+            os.kill(wait_for(lambda: self.pid(name) or 0, f"the {name} worker"), signal.SIGKILL)
 
     def log(self, name: str = "web") -> str:
         return (self.home / f"{name}.log").read_text()

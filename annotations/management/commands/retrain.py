@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotations.management import base
-from annotations.services import projects, training
+from annotations.services import corpus, projects, training, wikidata
 
 
 class Command(base.Command):
@@ -14,5 +14,11 @@ class Command(base.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         project = projects.find_or_create(options["project"])
+        # Without their namesakes from Wikidata, the re-ranker would learn too easy a task.
+        decided = project.mentions.filter(status__in=corpus.TRAINING)
+        wikidata.resolve_now(project, self.progress)
+        wikidata.fetch_now(
+            decided.values_list("surface", flat=True), project.language, self.progress
+        )
         for outcome in training.retrain(project, self.progress, options["search"]):
             self.say(outcome)

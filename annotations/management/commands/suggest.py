@@ -15,6 +15,7 @@ class Command(base.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         project = projects.find_or_create(options["project"])
+        wikidata.resolve_now(project, self.progress)
         found = detecting.detect_all(project, self.progress)
         undecided = project.mentions.filter(state__in=UNDECIDED)
         wikidata.fetch_now(

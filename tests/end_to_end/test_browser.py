@@ -1,0 +1,90 @@
+"""The whole loop in Chromium, with the real server, broker and workers."""
+
+import re
+import zipfile
+from collections import Counter
+
+from lxml import etree
+from playwright.sync_api import expect
+
+from benchmarks.support.installation import everything, idle, wait_for
+from benchmarks.support.samples import DEMO
+
+PATIENCE = 180_000
+ADDRESS = r"http://www\.wikidata\.org/entity/(Q\d+)"
+
+
+def links_in(tei):
+    return Counter(
+        qid
+        for pointers in etree.fromstring(tei).xpath("//@ref")
+        for qid in re.findall(ADDRESS, pointers)
+    )
+
+
+def only_gained(source, exported):
+    """Every byte of the source is still there, in order."""
+    rest = iter(exported)
+    return all(byte in rest for byte in source)
+
+
+def test_upload_review_retrain_and_download(browser, site, shared_data):
+    letters = sorted((shared_data / "editions" / "tei").glob("leopardi-letters__*"))
+    site.run("build_kb", DEMO / "entities.csv", "--no-vectors")
+    site.start()
+    page = browser.new_page(base_url=site.address)
+    page.set_default_timeout(PATIENCE)
+
+    page.goto(re.search(r"/setup/\S+", site.run("account_link"))[0])
+    page.fill("[name=username]", "lead")
+    for field in page.locator("[type=password]").all():
+        field.fill("a phrase that is long enough")
+    page.click("text=Create the account")
+    page.fill("[name=name]", "Leopardi")
+    page.click("text=Create the project")
+    page.click("text=Upload files")
+    page.set_input_files("#files", letters)
+    page.click("#upload button.primary")
+    page.wait_for_url(re.compile(r"/\d+/$"))
+    api = site.api(site.members("leopardi", {"observer": "lead"})["observer"], "leopardi")
+    wait_for(lambda: idle(api), "the workers")
+    assert len(everything(api, "documents/")) == 5
+
+    page.goto("/p/leopardi/review/queue/?order=certain")
+    chosen = {}
+
+    def press(key, links):
+        token = page.input_value("[name=token]")
+        mention = int(page.input_value("[name=seen]").partition(":")[0])
+        if links:
+            chosen[mention] = page.get_attribute(".pick >> nth=0", "value").removeprefix("link:")
+        page.keyboard.press(key)
+        expect(page.locator("[name=token]")).not_to_have_value(token, timeout=PATIENCE)
+
+    for key in ("Enter", "1", "Enter", "Enter"):
+        press(key, links=True)
+    press("Enter", links=False)
+    for key in "usx":
+        press(key, links=False)
+
+    page.click("nav >> text=Model")
+    page.click("text=Retrain now")
+    expect(page.locator("#models tbody tr").first).to_contain_text(
+        re.compile(r"^\s*1\s"), timeout=PATIENCE
+    )
+
+    page.click("nav >> text=Export")
+    page.click("text=Check and export TEI")
+    with page.expect_download() as download:
+        page.click("a.button:has-text('.zip')")
+    paths = {document["id"]: document["path"] for document in everything(api, "documents/")}
+    expected = {letter.name: Counter() for letter in letters}
+    for pk, key in chosen.items():
+        if key.startswith("Q"):
+            expected[paths[api.get(f"mentions/{pk}/").json()["mention"]["document"]]][key] += 1
+    assert sum(links.total() for links in expected.values()) >= 2
+    with zipfile.ZipFile(download.value.path()) as edition:
+        for letter in letters:
+            exported = edition.read(letter.name)
+            assert links_in(exported) == expected[letter.name]
+            assert only_gained(letter.read_bytes(), exported)
