@@ -3,7 +3,7 @@
 Mentions with no likely candidate are grouped by name instead, so that one search settles them.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
@@ -38,6 +38,7 @@ class Heading:
     group: Group
     surface: str
     candidate: Candidate | None
+    scored: bool
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,15 @@ def headings(project: Project, listed: Sequence[Group]) -> list[Heading]:
     keys = [group.key for group in listed if not group.key.startswith(BY_NAME)]
     known = knowledge_base().get(keys)
     known |= {key: entry.record() for key, entry in entities.registered(project, keys).items()}
-    examples = Mention.with_vanished.filter(pk__in=[group.example for group in listed])
-    surfaces = dict(examples.values_list("pk", "surface"))
+    examples = Mention.with_vanished.in_bulk([group.example for group in listed])
     return [
         Heading(
-            g, surfaces.get(g.example, ""), Candidate.of(known[g.key]) if g.key in known else None
+            group,
+            examples[group.example].surface,
+            Candidate.of(known[group.key]) if group.key in known else None,
+            scored=bool(examples[group.example].suggested),
         )
-        for g in listed
+        for group in listed
     ]
 
 
@@ -132,12 +135,12 @@ def _page(
 
 def _mean(offers: list[Offer], passed_over: Collection[str]) -> Offer:
     candidates: dict[str, Candidate] = {}
-    shares: Counter[str] = Counter()
+    shares: dict[str, float] = defaultdict(float)
     for offer in offers:
         for candidate in offer.candidates:
             candidates.setdefault(candidate.id, candidate)
-            shares[candidate.id] += candidate.probability / len(offers)  # type: ignore[assignment]
-    ranked = [key for key, _ in shares.most_common()]
+            shares[candidate.id] += candidate.probability / len(offers)
+    ranked = sorted(shares, key=lambda key: -shares[key])
     last = [key for key in ranked if key in passed_over][:1]
     first = [key for key in ranked if key not in passed_over][: PAGE_CANDIDATES - len(last)]
     kept = [replace(candidates[key], probability=shares[key]) for key in first + last]

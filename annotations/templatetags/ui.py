@@ -5,7 +5,7 @@ import uuid
 from typing import Protocol
 
 from django import template
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import format_html
 
 from annotations.models import EntityType, Mention, Status
@@ -100,10 +100,7 @@ def nav_link(
     context: template.Context, label: str, name: str, *args: str, section: str = ""
 ) -> str:
     """A link that is marked current on pages whose URL name starts with a word of `section`."""
-    try:
-        address = reverse(name, args=args)
-    except NoReverseMatch:
-        return ""
+    address = reverse(name, args=args)
     match = getattr(context.get("request"), "resolver_match", None)
     if match and (match.url_name or "").startswith(tuple((section or name).split())):
         return format_html('<a href="{}" aria-current="page">{}</a>', address, label)

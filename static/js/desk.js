@@ -39,6 +39,8 @@ function press(stroke) {
   const button = buttonFor(stroke);
   // A key held down answers once.
   if (button && !(stroke.repeat && button.name)) button.click();
+  // Keys meant for the next page must not answer this one.
+  if (button?.href) busy = true;
   return Boolean(button);
 }
 
@@ -101,6 +103,8 @@ document.addEventListener("click", (event) => {
   if ("closes" in button.dataset) button.closest("dialog").close();
   if ("dismisses" in button.dataset) button.closest(".notice").remove();
 });
+
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 function arrive() {
   concordance.arrive();

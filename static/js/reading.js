@@ -70,6 +70,11 @@ function select({ passage, from, to }) {
 const wordsOf = (passage) =>
   [...passage.textContent.matchAll(WORD)].map((m) => ({ passage, from: m.index, to: m.index + m[0].length }));
 
+function wordsBeside(passage, forward) {
+  const beside = forward ? passage.nextElementSibling : passage.previousElementSibling;
+  return beside ? wordsOf(beside) : [];
+}
+
 /** Arrows go from word to word, starting at the current name. With Shift they move the end. */
 function moveSelection(forward, extend) {
   const name = new Range();
@@ -82,8 +87,7 @@ function moveSelection(forward, extend) {
     word = end?.to > here.from ? { ...here, to: end.to } : here;
   } else if (here) {
     word = forward ? words.find((w) => w.from > here.from) : words.findLast((w) => w.from < here.from);
-    const beside = forward ? here.passage.nextElementSibling : here.passage.previousElementSibling;
-    word ??= beside && wordsOf(beside).at(forward ? 0 : -1);
+    word ??= wordsBeside(here.passage, forward).at(forward ? 0 : -1);
   }
   if (word) select(word);
 }
@@ -92,7 +96,10 @@ export function press({ key, shiftKey }) {
   if (!$("#selection")) return false;
   showSelection();
   if (key === "ArrowRight" || key === "ArrowLeft") moveSelection(key === "ArrowRight", shiftKey);
-  else if (key === "Escape" && selected().length) {
+  else if ((key === "ArrowDown" || key === "ArrowUp") && selected().length) {
+    const [word] = wordsBeside(selected()[0].passage, key === "ArrowDown");
+    if (word) select(word);
+  } else if (key === "Escape" && selected().length) {
     getSelection().removeAllRanges();
     showSelection();
   } else return false;

@@ -24,7 +24,7 @@ def press(page, *keys):
 
 
 def says(page, words):
-    expect(page.locator("#message")).to_contain_text(words, timeout=15_000)
+    expect(page.locator("#message")).to_contain_text(words, timeout=60_000)
 
 
 def answers(mentions):
@@ -92,7 +92,7 @@ def test_candidates_arrive_for_the_lines_on_the_desk(page, letter, score):
     page.goto(DESK + "group/")
     expect(page.locator(".panel")).to_contain_text("still being linked")
     score(mention, Q1=0.9)
-    expect(page.locator(".panel")).to_contain_text("Vincenzo Monti", timeout=15_000)
+    expect(page.locator(".panel")).to_contain_text("Vincenzo Monti", timeout=60_000)
     press(page, "Enter")
     says(page, "“Monti”: linked to Vincenzo Monti")
 

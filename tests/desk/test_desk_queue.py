@@ -1,10 +1,11 @@
 import pytest
 
 from annotations.models import Decision, Mention, State
-from annotations.services import decisions, search
+from annotations.services import decisions, runner, search, wikidata
 from annotations.services.decisions import Answer
 from annotations.services.knowledge import knowledge_base
 from annotations.templatetags import ui
+from benchmarks.support.wikidata_server import WikidataServer
 from linking.records import Entity
 
 
@@ -179,6 +180,17 @@ def test_search_lists_the_register_first_and_reaches_every_namesake(project, ite
     assert len(set(found)) == len(found) == 26
     assert [page.more for page in pages] == [True, True, False]
     assert "Not in the knowledge base" in tab("search/?q=Q777").text
+
+
+def test_search_asks_wikidata_when_that_is_switched_on(tab, settings):
+    assert "Wikidata…" not in tab("search/?q=Recanati").text
+    with WikidataServer([Entity("Q83362", "Recanati", types=("LOC",))]) as server:
+        settings.DELICATE_WIKIDATA_API = server.api
+        wikidata.set_contact("operator@example.org")
+        assert "Asking Wikidata…" in tab("search/?q=Recanati").text
+        assert "Asking Wikidata…" in tab("search/wikidata/?q=Recanati").text
+        runner.drain("search")
+        assert tab("search/wikidata/?q=Recanati").page.xpath("//button/@value") == ["link:Q83362"]
 
 
 def test_dates_and_shares_as_people_write_them():
