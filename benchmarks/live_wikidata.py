@@ -23,7 +23,8 @@ def _read(corpus: str, split: str) -> list[Document]:
 def _accuracy(kb: KnowledgeBase, dev: list[Document], memory: Memory) -> float:
     asked = [undecided(document) for document in dev]
     suggestions = Linker(kb).suggest(asked, memory, Model.base(), explain=False)
-    return 100 * report(gold_links(dev), predicted_links(asked, suggestions), None)["accuracy"]
+    figures = report(gold_links(dev), predicted_links(asked, suggestions), None)
+    return 100 * (figures["accuracy"] or 0)
 
 
 def _measure(corpus: str, server: WikidataServer) -> dict[str, float]:

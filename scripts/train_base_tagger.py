@@ -13,7 +13,7 @@ from linking.detection.training import fit, split
 from linking.kb import KnowledgeBase
 
 # A new project has no names of its own, often no knowledge base, and perhaps another language.
-SCHEDULE = crf.Schedule(epochs=20, rate=0.07, dropout=0.3, hidden=(0, 0.35, 0.7, 0.4))
+SCHEDULE = crf.Schedule(epochs=16, rate=0.07, dropout=0.3, hidden=(0, 0.35, 0.7, 0.4))
 
 
 def main() -> None:

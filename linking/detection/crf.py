@@ -79,7 +79,8 @@ def predict(weights: Floats, tokens: Tokens, features: Iterable[Rows]) -> Floats
 
 def spans(probabilities: Floats, least: float) -> Iterator[tuple[float, int, int, str]]:
     """The probability, first token, length and type of every name at least that likely."""
-    for first in np.flatnonzero(probabilities[:, FIRST] + probabilities[:, ALONE] >= least):
+    begins = probabilities[:, FIRST] + probabilities[:, ALONE]
+    for first in np.flatnonzero(begins >= least).tolist():
         type = TYPES[probabilities[first, 4:].argmax()]
         if probabilities[first, ALONE] >= least:
             yield probabilities[first, ALONE], first, 1, type
@@ -128,14 +129,14 @@ def fit(
     random = np.random.default_rng(0)
     weights, squares = start.copy(), np.full(len(start), schedule.damping, np.float32)
     slot = np.zeros(len(start), np.int32)
-    named = wanted[:, :4].any(axis=1)
+    named = wanted[:, :4].sum(axis=1) > 0
     keep = random.random((2**16, rows.shape[1]), np.float32) >= schedule.dropout
     for epoch in range(schedule.epochs):
         report(epoch)
         rate = schedule.rate * min(1, 2 * (1 - epoch / schedule.epochs))
         firsts = np.arange(0, len(rows), WINDOW) + random.integers(WINDOW)
         windows = (random.permutation(firsts)[:, None] + np.arange(WINDOW)) % len(rows)
-        has_name = named[windows].any(axis=1)
+        has_name = named[windows].max(axis=1)
         chosen = has_name | (random.random(len(windows)) < schedule.plain)
         windows = windows[chosen]
         worth = np.where(has_name[chosen], 1, 1 / schedule.plain).astype(np.float32)

@@ -22,11 +22,12 @@ FORM, LEXICAL, PROJECT, KB = range(4)
 KB_NAME_TOKENS = 6
 
 Feature = tuple[int, Hashes]
+_AFFIXES = (*(slice(n) for n in (3, 4, 5)), *(slice(-n, None) for n in (1, 2, 3, 4)))
 _REPEAT = re.compile(r"(.)\1+")
 
 
 def _shape(word: str) -> str:
-    """ "Roma" gives "Xx", "ONU" gives "XX" and "1821" gives "d4"."""
+    """The pattern of a word: "Roma" gives "Xx", "ONU" gives "XX" and "1821" gives "d4"."""
     if word.isdigit():
         return f"d{min(len(word), 5)}"
     if not word[:1].isalnum():
@@ -79,15 +80,7 @@ def _text_features(tokens: Tokens, shape: Hashes) -> Iterator[Feature]:
     for offset in (-1, 1):
         yield LEXICAL, mix(lowered, shift(lowered, offset))
         yield LEXICAL, mix(tokens.written, shift(shape, offset))
-    for part in (
-        slice(3),
-        slice(4),
-        slice(5),
-        slice(-1, None),
-        slice(-2, None),
-        slice(-3, None),
-        slice(-4, None),
-    ):
+    for part in _AFFIXES:
         affix = tokens.hashed(partial(_slice, part))
         yield LEXICAL, mix(affix, capital)
         if part in (slice(4), slice(-3, None)):

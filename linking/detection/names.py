@@ -120,7 +120,7 @@ def find_uncounted(
 ) -> Callable[[Tokens], list[list[Mention]]]:
     """A finder of the known names whose worth no complete document has shown."""
     known = {surface: type for surface, type in known.items() if _stands_alone(surface)}
-    names = Tokens([Document("", surface) for surface in known])
+    names = Tokens([Document("", " ".join(surface.split())) for surface in known])
     keys = _keys_at(names, WRITTEN, names.bounds[:-1] + 2, np.diff(names.bounds) - 4)
     keys[np.isin(keys, counted.keys)] = 0
     keys, index = np.unique(keys, return_index=True)

@@ -1,5 +1,6 @@
 """Detectors that other people trained: any transformers token classifier, and GLiNER."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,7 +33,7 @@ def _device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 
-class _Windowed:
+class _Windowed(ABC):
     """Reads a long text in overlapping windows, each of which answers for its middle."""
 
     names = NameCounts()
@@ -40,8 +41,9 @@ class _Windowed:
     size: int
     """How many of the tokenizer's pieces fit in a window."""
 
+    @abstractmethod
     def read(self, texts: list[str]) -> list[list[Mention]]:
-        raise NotImplementedError
+        """The names in each of some texts that fit in a window."""
 
     def propose(self, tokens: Tokens, kb: KnowledgeBase | None) -> list[list[Mention]]:
         found: list[list[Mention]] = [[] for _ in tokens.documents]
@@ -74,7 +76,7 @@ class _Windowed:
 
 
 def _meaning(label: str) -> tuple[str, str]:
-    """ "B-person" gives ("B", "PER"). The type is empty for a label that is none of ours."""
+    """Place and type: "B-person" gives ("B", "PER"). The type is empty if it is none of ours."""
     place, name = (label[0], label[2:]) if label[1:2] in ("-", "_") else ("I", label)
     name = name.upper().replace("CREATIVE-", "CREATIVE_").partition("-")[0].partition(".")[0]
     return place.upper(), _TYPE_OF.get(name, "")

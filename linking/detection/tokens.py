@@ -1,6 +1,7 @@
 """Documents as one stream of tokens, so that all later work is done on arrays."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from hashlib import blake2b
@@ -25,6 +26,11 @@ BREAK = "\n"
 def digest(text: str) -> int:
     data = text.encode(errors="surrogatepass")
     return int.from_bytes(blake2b(data, digest_size=8).digest(), "little")
+
+
+def _regular(word: str) -> str:
+    """Without the differences that a reader cannot see."""
+    return unicodedata.normalize("NFC", word).replace("’", "'").replace("\u00ad", "")
 
 
 def mix(first: NDArray[Any], *others: NDArray[Any] | int) -> Hashes:
@@ -89,11 +95,11 @@ class Tokens:
 
     @cached_property
     def written(self) -> Hashes:
-        return self.hashed(lambda word: word.replace("’", "'"))
+        return self.hashed(_regular)
 
     @cached_property
     def lowered(self) -> Hashes:
-        return self.hashed(lambda word: word.replace("’", "'").lower())
+        return self.hashed(lambda word: _regular(word).lower())
 
     @cached_property
     def _word_in_document(self) -> Indices:

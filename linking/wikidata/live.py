@@ -60,7 +60,7 @@ class Live(Answers):
         self.client = client
         self._classes = Classes(self._parents)
 
-    def fetch_names(self, names: dict[str, str], arrived: Callable[[], None]) -> None:
+    def fetch_names(self, names: dict[str, str], arrived: Callable[[], object]) -> None:
         """Bring in the candidates for names, given by their folded keys.
 
         The names count as searched only once `arrived` has returned.

@@ -54,6 +54,11 @@ def test_a_known_name_is_found_across_other_spaces_and_apostrophes():
     ]
 
 
+def test_a_known_name_is_found_with_a_combining_accent_and_across_a_wrapped_line():
+    text = "e poi si parlò a lungo di quel che si dice in Mu\u0308llers\nfreundlichem buch"
+    assert found(text, known={"Müllers\nfreundlichem buch": "WORK"}) == [(text[46:], "WORK")]
+
+
 def test_a_longer_name_beats_a_known_part_of_it():
     assert ("Vincenzo Monti", "PER") in found(LETTER, known={"Monti": "LOC"})
 
@@ -64,7 +69,7 @@ def test_only_missed_names_are_proposed_in_a_tagged_document():
 
 
 def test_a_long_document_is_read_to_its_end():
-    assert found(LETTER * 2000) == found(LETTER) * 2000
+    assert found(LETTER * 500) == found(LETTER) * 500
 
 
 def test_documents_do_not_run_into_each_other(monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 
 from linking.detection.detectors import detect, load_detector
 from linking.errors import DelicateError
-from linking.records import Document
+from linking.records import TYPES, Document
 
 WORDS = [
     "[PAD]",
@@ -102,28 +102,16 @@ def test_gliner_reads_a_long_text_in_windows(tmp_path):
     import torch
     import transformers
 
-    torch.manual_seed(0)
     encoder = tmp_path / "encoder"
     transformers.BertModel(tiny_bert(encoder, num_hidden_layers=1)).save_pretrained(encoder)
-    config = gliner.GLiNERConfig(
-        model_name=str(encoder), hidden_size=32, max_len=40, max_width=3, dropout=0.0
-    )
-    model = gliner.GLiNER.from_config(config.to_dict())
-    examples = []
-    for before in range(6):
-        words = (["a", "va", "."] * 2)[:before] + SENTENCE.split() * (1 + before % 4)
-        ner = [[i, i + 1, "person"] for i, word in enumerate(words) if word == "Carlo"]
-        ner += [[i, i, "location"] for i, word in enumerate(words) if word == "Romagna"]
-        examples.append({"tokenized_text": words, "ner": ner})
-    collate = model.data_collator_class(
-        model.config, data_processor=model.data_processor, prepare_labels=True
-    )
-    batch = collate(examples, entity_types=PROMPTS)
-    optimiser = torch.optim.Adam(model.parameters(), 0.005)
-    for _ in range(80):
-        optimiser.zero_grad()
-        model(**batch).loss.backward()
-        optimiser.step()
+    sizes = {"hidden_size": 16, "max_len": 40, "max_width": 1}
+    model = gliner.GLiNER.from_config({"model_name": str(encoder), **sizes})
+    # With these weights every word is a name, so one that is lost, cut or doubled shows.
+    with torch.no_grad():
+        for name, weights in model.named_parameters():
+            weights.fill_(name.endswith("bias"))
     model.save_pretrained(tmp_path / "gliner")
-    names = found(load_detector(f"gliner:{tmp_path / 'gliner'}"), SENTENCE * 30)
-    assert names == [("Carlo Botta", "PER"), ("Romagna", "LOC")] * 30
+    text = "a " + "Carlo va a Romagna 😀 . " * 30
+    names = found(load_detector(f"gliner:{tmp_path / 'gliner'}"), text)
+    assert [surface for surface, _ in names] == text.split()
+    assert {type for _, type in names} <= set(TYPES)

@@ -1,14 +1,17 @@
 """Names in the texts bring their candidates in, whatever Wikidata does meanwhile."""
 
+import csv
+import io
 import json
 from email.utils import formatdate
 
 import pytest
+from django.core.management import call_command
 from django.utils import timezone
 
 from annotations.models import Job
 from annotations.services import fetching, projects, runner, wikidata
-from annotations.services.knowledge import knowledge_base
+from annotations.services.knowledge import knowledge_base, vectors
 from benchmarks.support.wikidata_server import Reply, WikidataServer, error, statement
 from linking.errors import DelicateError
 from linking.progress import silent
@@ -157,6 +160,15 @@ def test_a_command_sits_out_a_short_one(live):
     fetching.fetch_and_wait(["Roma"], "it", silent)
     assert "Q220" in knowledge_base().get(["Q220"])
     assert live.requests[1].time - live.requests[0].time >= 1
+
+
+def test_link_fetches_items_and_their_vectors(live, tmp_path):
+    texts, out = tmp_path / "paragraphs.csv", tmp_path / "out.csv"
+    texts.write_text("doc_id,text,publication_date\n1,Ieri Leopardi è partito per Roma.,1822\n")
+    call_command("link", str(texts), out=out, stdout=io.StringIO())
+    rows = csv.DictReader(out.read_text(encoding="utf-8-sig").splitlines())
+    assert {r["surface"]: r["identifier"] for r in rows} == {"Leopardi": "Q172599", "Roma": "Q220"}
+    assert vectors().done == 2
 
 
 def test_a_server_that_is_down_is_an_outage(settings, db, project, names, work):

@@ -147,6 +147,8 @@ def test_the_command_switches_and_resolves(server, project, entry):
         command("resolve", project.slug)
     with pytest.raises(CommandError, match="cannot be the contact"):
         command("on", "me")
+    with pytest.raises(CommandError, match="no project"):
+        command("refresh", "absent")
     assert "are on" in command("on", "https://example.org/edition")
     assert "given a QID: 1" in command("resolve", project.slug)
     assert "are off" in command("off")

@@ -4,6 +4,7 @@ from typing import Any
 from annotations.management import base
 from annotations.services import projects, wikidata
 from annotations.services.knowledge import knowledge_base
+from linking.errors import DelicateError
 
 
 class Command(base.Command):
@@ -38,7 +39,8 @@ class Command(base.Command):
     def _update(self, action: str, name: str) -> None:
         from annotations.services import fetching
 
-        project = projects.find(name)
+        if (project := projects.find(name)) is None:
+            raise DelicateError(f"There is no project “{name}”.")
         if action == "refresh":
             counts = fetching.run_and_wait(fetching.refresh, project, self.progress).result[
                 "counts"
