@@ -7,14 +7,13 @@ from pathlib import Path
 import torch
 from transformers import AutoModel, AutoTokenizer
 
-from benchmarks.common import DATA, seconds
+from benchmarks.common import seconds
 from linking.dense.adapter import Adapter
 from linking.dense.build import build_vectors
 from linking.dense.loading import adapter_path, load_encoder
 from linking.dense.pretrained import load_pretrained
 from linking.dense.state import DEFAULT
 from linking.kb import KnowledgeBase, build
-from linking.kb.sources import read_entities
 
 ENTITIES = 29_000
 PLAIN_ENTITIES = 1024
@@ -36,7 +35,9 @@ def plain_rate(labels: list[str]) -> float:
 
 
 def run(scale: int) -> dict[str, float | str]:
-    entities = list(read_entities(DATA / "kb" / "entities.jsonl.gz", print))
+    source = os.environ.get("DELICATE_KB")
+    if not source or not (entities := list(KnowledgeBase(source).base_entities())):
+        raise SystemExit("Set DELICATE_KB to the full knowledge base.")
     entities = random.Random(0).sample(entities, min(len(entities), ENTITIES * scale))
     kb = KnowledgeBase(Path(os.environ["DELICATE_HOME"]) / "sample")
     build(kb.path, entities)

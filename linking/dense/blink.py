@@ -66,6 +66,8 @@ def _load_towers(path: Path, config: Any, out_dim: int | None) -> torch.nn.Modul
 
 
 class BlinkEncoder(Encoder):
+    chunk = 256
+
     def __init__(self, folder: Path, settings: dict[str, Any]) -> None:
         backbone, lowercase = settings["bert_model"], settings.get("lowercase", False)
         config = load_pretrained(AutoConfig, backbone)

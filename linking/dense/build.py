@@ -1,5 +1,6 @@
 """Giving the entities of a knowledge base their vectors. Importing this does not load torch."""
 
+import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from linking.dense.encoder import Encoder
     from linking.dense.store import VectorStore
 
-CHUNK = 4096
+TURN_SECONDS = 20
 MAX_UNINDEXED_BYTES = 160_000_000
 """Every worker holds the vectors that the index lacks, so a long build indexes on its way."""
 FEW_UNINDEXED = 5000
@@ -58,7 +59,8 @@ def build_vectors(
 ) -> bool:
     """Encode what is new or changed, from where the last call stopped; True once all is done.
 
-    With a `limit`, it returns after that many entities, so that a job can take turns with others.
+    With a `limit`, it returns after that many entities, or sooner if the encoder is slow, so that
+    a job can take turns with others.
     """
     from linking.dense.loading import open_vectors
 
@@ -80,14 +82,16 @@ def build_vectors(
             return store.table.last_serial() - store.indexed()
 
         remaining = _remaining(kb, row, cursor)
-        allowed = islice(remaining, limit)
-        while chunk := list(islice(allowed, CHUNK)):
+        allowed, started = islice(remaining, limit), time.monotonic()
+        while chunk := list(islice(allowed, model.chunk)):
             _encode_new(model, store, (entity for _, _, entity in chunk))
             row, cursor, _ = chunk[-1]
             done += len(chunk)
             record(finished=False)
             if 4 * store.dimension * unindexed() > MAX_UNINDEXED_BYTES:
                 store.reindex()
+            if limit and time.monotonic() - started > TURN_SECONDS:
+                break
         if next(remaining, None):
             return False
         pruned = store.table.count() > total and _prune(kb, store)

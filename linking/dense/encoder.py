@@ -42,6 +42,8 @@ class Encoder(ABC):
     identity: str
     """Changes whenever a mention's or an entity's vector would."""
     dimension: int
+    chunk = 4096
+    """How many entities to encode between two saves."""
     tokenizer: Any
     token_embeddings: torch.Tensor
 

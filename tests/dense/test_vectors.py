@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from linking.dense import build as building
 from linking.dense import index
 from linking.dense.build import build_vectors
+from linking.dense.encoder import Encoder
 from linking.dense.retriever import DenseRetriever, Hits
 from linking.dense.state import vector_state
 from linking.dense.store import VectorStore
@@ -49,7 +49,7 @@ def test_an_interrupted_build_resumes(kb, tiny_bert, encoded, monkeypatch):
         if done == 6:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(building, "CHUNK", 3)
+    monkeypatch.setattr(Encoder, "chunk", 3)
     with pytest.raises(KeyboardInterrupt):
         build_vectors(kb, tiny_bert, interrupt)
     assert build_vectors(kb, tiny_bert)
