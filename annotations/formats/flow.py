@@ -65,11 +65,11 @@ class Flow:
             if at < end:
                 self._run(node, text[at:end], at)
             return
-        for match in _WORDS.finditer(text, at, end):
-            if match.start() > at:
+        for start, piece in _stretches(text[at:end], at):
+            if start > at:
                 self.gap(Gap.SPACE)
-            self._run(node, match[0], match.start())
-            at = match.end()
+            self._run(node, piece, start)
+            at = start + len(piece)
         if at < end:
             self.gap(Gap.SPACE)
 
@@ -126,6 +126,14 @@ class Flow:
             first, last = max(start - offset, 0), min(end - offset, self.lengths[run])
             if first < last:
                 yield run, first, last
+
+
+def _stretches(text: str, offset: int) -> list[tuple[int, str]]:
+    """The parts of a text that have nothing but single spaces in them, with their offsets."""
+    core = text.strip(" \t\r\n\f")
+    if "\n" in core or "  " in core or "\t" in core or "\r" in core or "\f" in core:
+        return [(offset + match.start(), match[0]) for match in _WORDS.finditer(text)]
+    return [(offset + text.index(core[0]), core)] if core else []
 
 
 def trim(text: str, start: int, end: int) -> Span | None:

@@ -300,7 +300,9 @@ class _HtmlBuilder(_Builder):
         return self.document
 
     def characters(self, start: int, end: int) -> None:
-        for match in _HTML_REFERENCE.finditer(self.source.text, start, end):
+        text = self.source.text
+        plain = text.find("&", start, end) < 0
+        for match in () if plain else _HTML_REFERENCE.finditer(text, start, end):
             if (value := html.unescape(match[0])) != match[0]:
                 Text(self.open, start, match.start())
                 Text(self.open, *match.span(), value)

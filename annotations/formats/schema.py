@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from lxml import etree
 
@@ -23,8 +24,8 @@ class SchemaError:
 class _Nothing(etree.Resolver):
     """Reads every external DTD and entity as empty."""
 
-    def resolve(self, url: str, id: str | None, context: object) -> object:
-        return self.resolve_string("", context)  # type: ignore[arg-type]
+    def resolve(self, url: str | None, id: str | None, context: Any, /) -> Any:
+        return self.resolve_string("", context)
 
 
 def _tree(data: bytes, path: str) -> etree._Element:
@@ -39,7 +40,7 @@ def _tree(data: bytes, path: str) -> etree._Element:
     # libxml2 leaves the elements that come out of an entity in no namespace.
     for element in list(root.iter("{}*")):
         if namespace := element.nsmap.get(None):
-            element.tag = f"{{{namespace}}}{element.tag}"
+            element.tag = f"{{{namespace}}}{element.tag!s}"
     return root
 
 

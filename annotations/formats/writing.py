@@ -1,14 +1,14 @@
 """Splices changes into a source. Whatever they do not touch keeps its characters."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from annotations.formats.edition import SHARED_ENTITY, Edition, NewTag, Piece, Refusal, TagWriter
 from annotations.formats.markup import Element, Patch, attributes
 from annotations.formats.page import Page
 from annotations.formats.page_writer import LinkWriter, RdfaWriter
-from annotations.formats.placing import Placer, checked_span
+from annotations.formats.placing import Placer, Spans, checked_span
 from annotations.formats.records import Change, Edits, FormatError, Span
 from annotations.formats.tei import TeiEdition
 from annotations.formats.tei_writer import TeiWriter
@@ -48,7 +48,7 @@ def splice(edition: Edition, edits: Edits, across_blocks: bool = False) -> tuple
     declined = {change for change, _ in refused}
     changes = [change for change in changes if not change.remove and change not in declined]
     step = _Step(edition, across_blocks)
-    step.edit(replace(edits, changes=_uncrossed(changes, edition, refused)), refused)
+    step.edit(replace(edits, changes=_uncrossed(changes, edition.tags, refused)), refused)
     result = advance(step.patch)
     result.release()
     return result.source.text, refused
@@ -69,15 +69,16 @@ def _trimmed(edition: Edition, changes: Iterable[Change], refused: Refused) -> l
     return sorted(found.values(), key=lambda change: (change.start, -change.end))
 
 
-def _uncrossed(changes: list[Change], edition: Edition, refused: Refused) -> list[Change]:
+def _uncrossed(changes: list[Change], staying: Collection[Span], refused: Refused) -> list[Change]:
     """Of two new names that overlap without nesting, the first is written."""
     kept: list[Change] = []
     ends: list[int] = []
-    tagged = Placer(edition).tagged
+    tagged = Spans(staying)
     for change in changes:
         while ends and ends[-1] <= change.start:
             ends.pop()
-        if (change.start, change.end) in edition.tags or tagged.crossed(change.start, change.end):
+        # Placing will deal with a name that is tagged already, or that crosses one that is.
+        if (change.start, change.end) in staying or tagged.crossed(change.start, change.end):
             kept.append(change)
         elif ends and ends[-1] < change.end:
             refused.append((change, "It overlaps part of another new name."))
@@ -100,7 +101,7 @@ def _take_away(
     placer = Placer(edition)
     # A tag that has to stay may stand in the way of another that wanted to move.
     while obstacles := _obstacles(edition, placer, leaving):
-        refused += obstacles
+        refused += dict(obstacles).items()
         stuck = {change for change, _ in obstacles}
         leaving = {old: change for old, change in leaving.items() if change not in stuck}
     patch, moved, spelling = Patch(edition.source.text, edition.ignore_case), [], edition.spelling
@@ -122,7 +123,7 @@ def _take_away(
 def _obstacles(edition: Edition, placer: Placer, leaving: dict[Span, Change]) -> Refused:
     found = Refused()
     mended = sorted((c for c in leaving.values() if not c.remove), key=lambda c: (c.start, -c.end))
-    _uncrossed(mended, edition, found)
+    _uncrossed(mended, edition.tags.keys() - leaving.keys(), found)
     for old, change in leaving.items():
         try:
             elements = edition.tags[old].elements
