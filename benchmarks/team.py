@@ -13,7 +13,7 @@ EDITORS = ["editor1", "editor2", "editor3"]
 def prepare(mentions: int) -> Any:
     """Half the mentions are decided, most of them twice, over 90 days and by three editors."""
     from django.contrib.auth.models import User
-    from django.db import transaction
+    from django.db import connection, transaction
     from django.utils import timezone
 
     from annotations.models import Batch, Entity, State, Status, Suggestion
@@ -30,6 +30,8 @@ def prepare(mentions: int) -> Any:
     editors = [User.objects.create_user(name) for name in EDITORS]
     for user in editors:
         project.memberships.create(user=user, role="editor")
+    for number, user in enumerate(editors):
+        project.documents.filter(year__gte=1810 + 10 * number).update(assignee=user)
     half = list(project.mentions.order_by("pk")[: mentions // 2])
     fifth = mentions // 5
     started = timezone.now() - timedelta(days=90)
@@ -60,6 +62,8 @@ def prepare(mentions: int) -> Any:
                 made.append(row)
             _put_in_force(made)
         Suggestion.objects.update(provisional=False, batch=batches[-1].pk)
+    if connection.vendor == "postgresql":
+        connection.cursor().execute("VACUUM ANALYZE")
     return project, lead
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
-from annotations.models import Batch, Decision, EntityChange, Job, Mention, Project, Role
+from annotations.models import Batch, Decision, EntityChange, Job, Project, Role
 from annotations.services import access, history, jobs, register_undo, undo
 from linking.errors import DelicateError
 from linking.progress import Progress
@@ -124,10 +124,13 @@ def _undoable(
     """A person's work leaves out the imports and automatic runs that they only started."""
     if not (chosen.person or chosen.batch or chosen.decision):
         raise DelicateError("Choose what to undo: a decision, an action or one person's work.")
-    standing = Q(undone_by=None) & ~Q(batch__kind=Batch.Kind.UNDO)
+    work = ~Q(batch__kind=Batch.Kind.UNDO)
     if not (chosen.batch or chosen.decision or chosen.kind):
-        standing &= ~Q(batch__kind__in=BULK_KINDS)
-    return decisions(project, chosen).filter(standing), changes(project, chosen).filter(standing)
+        work &= ~Q(batch__kind__in=BULK_KINDS)
+    # Unlike `undone_by=None`, this is planned well by PostgreSQL.
+    standing = ~Exists(Decision.objects.filter(undoes=OuterRef("pk")))
+    edits = changes(project, chosen).filter(work, undone_by=None)
+    return decisions(project, chosen).filter(work, standing), edits
 
 
 def _require_right(user: User | None, project: Project, chosen: Selection) -> None:
@@ -152,7 +155,7 @@ def preview(user: User | None, project: Project, chosen: Selection) -> Preview:
     rows, edits = _undoable(project, chosen)
     counts = rows.aggregate(
         mentions=Count("mention", distinct=True),
-        in_force=Count("pk", filter=Exists(Mention.with_vanished.filter(decision=OuterRef("pk")))),
+        in_force=Count("pk", filter=Q(mention__decision=F("pk"))),
     )
     return Preview(counts["in_force"], counts["mentions"] - counts["in_force"], edits.count())
 

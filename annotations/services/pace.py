@@ -1,6 +1,6 @@
 """How far a team has come and how fast it goes."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
@@ -86,15 +86,13 @@ def measure(project: Project) -> Pace:
     for tally in project.tallies.all():
         people[tally.username].total.add(tally)
         people[tally.username].days[tally.day].add(tally)
-    waiting: Counter[int] = Counter()
-    for state in UNDECIDED:
-        undecided = project.mentions.filter(state=state).values_list("stale", "document")
-        for _, document, count in undecided.annotate(n=Count("*")):
-            waiting[document] += count
-    for pk, name in project.documents.values_list("pk", "assignee__username"):
-        people[name or ""].documents += 1
-        people[name or ""].waiting += waiting[pk]
     states = dict(project.mentions.values_list("state").annotate(n=Count("*")))
+    held = project.documents.values_list("assignee", "assignee__username").annotate(n=Count("*"))
+    undecided = project.mentions.filter(state__in=UNDECIDED, document__assignee__isnull=False)
+    waiting = dict(undecided.values_list("document__assignee").annotate(n=Count("*")))
+    waiting[None] = sum(states.get(state, 0) for state in UNDECIDED) - sum(waiting.values())
+    for pk, name, count in held:
+        people[name or ""].documents, people[name or ""].waiting = count, waiting.get(pk, 0)
     today = timezone.localdate()
     days = [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
     return Pace(states, days, dict(people))
