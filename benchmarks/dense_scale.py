@@ -65,7 +65,7 @@ def run(scale: int) -> dict[str, float | str]:
     kept = [len(hits.keys() & set(right)) / K for hits, right in zip(found, exact, strict=True)]
     return {
         "vectors": size,
-        "of which synthetic": max(0, size - dense.store.table.count()),
+        "of which synthetic": max(0, size - dense.store.table.last_serial()),
         "indexing, s": indexing,
         "opening and a first search, s": opening,
         "search, ms a mention": 1000 * searching / len(queries),
