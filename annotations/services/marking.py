@@ -75,9 +75,7 @@ def mend(
     edges = _writable(document, text, span) if span else None
 
     def change() -> list[Decision]:
-        now = Mention.objects.filter(pk=mention.pk, revision=revision).first()
-        if now is None:
-            raise _Overtaken(mention)
+        now = _as_shown(mention, revision)
         before = span_of(now)
         if edges:
             if edges[0] >= now.end or edges[1] <= now.start:
@@ -123,9 +121,7 @@ def apply_to_all(
     refusal = documents.span_check(document)
 
     def change() -> list[Decision]:
-        now = Mention.objects.filter(pk=mention.pk, revision=revision).first()
-        if now is None:
-            raise _Overtaken(mention)
+        now = _as_shown(mention, revision)
         if now.state != State.LINKED:
             raise DelicateError(f"Link “{now.surface}” first.")
         places = occurrences(now, text)[:MAX_MENTIONS]
@@ -155,6 +151,13 @@ def set_complete(user: User | None, document: Document, complete: bool = True) -
 class _Overtaken(Exception):
     def __init__(self, mention: Mention) -> None:
         self.mention = mention
+
+
+def _as_shown(mention: Mention, revision: int) -> Mention:
+    """The mention as it is under the lock, provided that nobody has changed it."""
+    if now := Mention.objects.filter(pk=mention.pk, revision=revision).first():
+        return now
+    raise _Overtaken(mention)
 
 
 def _mark(

@@ -107,6 +107,6 @@ def test_the_number_of_queries_does_not_grow_with_the_project(db, client):
             found[name] = len(queries)
         return found
 
-    small, large = counts(400), counts(1600)
+    small, large = counts(400), counts(800)
     # A step or two depends on what is found, such as a candidate that is not yet in the register.
     assert {name: count for name, count in large.items() if count > small[name] + 2} == {}

@@ -16,7 +16,7 @@ from annotations.views.desk.queue import panel, with_details
 from linking.errors import DelicateError
 
 # After these answers the editor is done with a name.
-MOVING_ON = ("link", "new", "state", "ask", "skip", "all")
+MOVING_ON = ("link", "new", "state", "ask", "skip")
 
 
 @project_view(Role.VIEWER)
@@ -33,28 +33,12 @@ def document(request: Request, project: Project, pk: int) -> HttpResponse:
     shown = get_object_or_404(project.documents, pk=pk)
     desk = Desk(request, project)
     report = desk.act(_Marks(desk, shown).verbs())
-    own = with_details(shown)
-    pks = report.revisit or [m.pk for m in report.outcome.changed if desk.verb == "add"]
-    pks = pks or list(desk.seen) or [whole(request.GET.get("mention", "0"))]
-    current = own.filter(pk=pks[0]).first()
-    waiting = shown.mentions.filter(state=State.OPEN)
-    if not current and "part" not in request.GET:
-        current = own.filter(state=State.OPEN).order_by("start", "-end").first()
-    part = reading.part(shown, whole(request.GET.get("part", "1")), holding=current)
-    if not current or desk.verb in MOVING_ON:
-        following = _next_open(part.names, current, skip_current=desk.verb != "all")
-        if current and not following:
-            elsewhere = waiting.exclude(pk__in=[name.pk for name in part.names])
-            if following := elsewhere.order_by("start", "-end").first():
-                part = reading.part(shown, holding=following)
-        chosen = following or next(iter(part.names), None) if not current else following
-        current = own.get(pk=chosen.pk) if chosen else current
-
+    part, current = _position(desk, shown)
     place = desk.query(part=part.number, **({"mention": current.pk} if current else {}))
     context: dict[str, Any] = {
         "document": shown,
         "part": part,
-        "left": waiting.count(),
+        "left": shown.mentions.filter(state=State.OPEN).count(),
         "types": list(zip(EntityType.choices, "plow", strict=True)),
         "address": f"{request.path}?{place}",
     }
@@ -66,11 +50,31 @@ def document(request: Request, project: Project, pk: int) -> HttpResponse:
     return replace_url(desk.render("document", **context), context["address"])
 
 
-def _next_open(names: list[Mention], current: Mention | None, skip_current: bool) -> Mention | None:
-    at = names.index(current) if current in names else 0
-    passed = current if skip_current else None
-    onward = names[at:] + names[:at]
-    return next((m for m in onward if m.state == State.OPEN and m != passed), None)
+def _position(desk: Desk, document: Document) -> tuple[reading.Part, Mention | None]:
+    """The part to show, and the name in it that the next answer is about."""
+    asked, report = desk.request.GET, desk.report
+    added = [mention.pk for mention in report.outcome.changed if desk.verb == "add"]
+    pks = report.revisit or added or list(desk.seen) or [whole(asked.get("mention", "0"))]
+    names = with_details(document)
+    waiting = names.filter(state=State.OPEN).order_by("start", "-end")
+    current = names.filter(pk=pks[0]).first()
+    if current is None and "part" not in asked:
+        current = waiting.first()
+    part = reading.part(document, whole(asked.get("part", "1")), holding=current)
+    if current is None:
+        first = next(iter(_open(part.names) or part.names), None)
+        return part, first and names.get(pk=first.pk)
+    if desk.verb in MOVING_ON or (desk.verb == "all" and current.state != State.OPEN):
+        at = part.names.index(current) if current in part.names else 0
+        if onward := _open(part.names[at + 1 :] + part.names[:at]):
+            return part, names.get(pk=onward[0].pk)
+        if elsewhere := waiting.exclude(pk=current.pk).first():
+            return reading.part(document, holding=elsewhere), elsewhere
+    return part, current
+
+
+def _open(names: list[Mention]) -> list[Mention]:
+    return [name for name in names if name.state == State.OPEN]
 
 
 def _neighbours(part: reading.Part, current: Mention) -> dict[str, Mention | None]:

@@ -82,5 +82,6 @@ def _unticked(desk: Desk) -> list[int]:
 
 def _share(page: groups.Page, pk: int) -> float | None:
     """How likely the page's first candidate is for one line."""
-    best = page.offer.best
-    return best and sum(c.probability for c in page.offers[pk].candidates if c.id == best.id)
+    if best := page.offer.best:
+        return sum(c.probability for c in page.offers[pk].candidates if c.id == best.id)
+    return None
