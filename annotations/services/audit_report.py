@@ -1,6 +1,5 @@
 """What an audit found, in figures and in words fit for a preface."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -109,7 +108,6 @@ def _what_was_found(sample: Sample, figures: Report, read: Sequence[Reading]) ->
 
 
 def _share(estimate: Estimate, exact: bool) -> str:
-    """Rounding widens an interval, and never hides an error."""
+    """Rounding never hides an error."""
     value = f"{min(estimate.value, 0.999) if estimate.value < 1 else 1:.1%}"
-    low, high = math.floor(1000 * estimate.low) / 10, math.ceil(1000 * estimate.high) / 10
-    return value if exact else f"{value} (95% confidence interval {low:.1f}–{high:.1f}%)"
+    return value if exact else f"{value} (95% confidence interval {estimate.interval})"

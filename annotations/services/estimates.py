@@ -1,5 +1,6 @@
 """The statistics behind the quality figures."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,12 @@ class Estimate:
     value: float
     low: float
     high: float
+
+    @property
+    def interval(self) -> str:
+        """In words. Rounding only ever widens it."""
+        low, high = math.floor(1000 * self.low) / 10, math.ceil(1000 * self.high) / 10
+        return f"{low:.1f}–{high:.1f}%"
 
 
 def proportion(clusters: Sequence[tuple[int, int]], design_effect: float = 1) -> Estimate | None:
