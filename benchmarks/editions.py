@@ -77,7 +77,7 @@ def _listing(count: int) -> dict[str, float | str]:
     from annotations.models import Document, Mention
     from annotations.services import projects
 
-    user = User.objects.create(username="lead")
+    user = User.objects.create(username="lead", is_staff=True)
     project = projects.create(user, "Letters")
     documents = Document.objects.bulk_create(
         Document(project=project, path=f"{n}.xml", title=f"Letter {n}", year=1800 + n % 50)

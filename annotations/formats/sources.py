@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -132,7 +133,7 @@ def _zip(file: Path | io.BytesIO, name: str) -> Iterator[Source]:
         cause = getattr(error, "strerror", None) or "this is not a zip file, or it is cut short"
         yield _broken(name, f"{cause}.")
         return
-    members = {member.filename: member for member in archive.infolist() if not member.is_dir()}
+    members = {_name(member): member for member in archive.infolist() if not member.is_dir()}
     size = sum(member.file_size for member in members.values())
     packed = sum(member.compress_size for member in members.values())
     if len(members) > MAX_ZIP_FILES:
@@ -144,6 +145,13 @@ def _zip(file: Path | io.BytesIO, name: str) -> Iterator[Source]:
         yield from _checked(
             (n, partial(_read_member, archive, members[n])) for n in sorted(members)
         )
+
+
+def _name(member: zipfile.ZipInfo) -> str:
+    """A Mac writes names in UTF-8 without saying so, so zipfile takes them for code page 437."""
+    with suppress(UnicodeError):
+        return member.filename.encode("cp437").decode()
+    return member.filename
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 from django.contrib.auth.models import User
@@ -13,7 +14,13 @@ from annotations.formats.records import Identifier as Pointer
 from annotations.formats.register import legal_id, write_register
 from annotations.models import Batch, Entity, EntityChange, Identifier, Project, Role, Status
 from annotations.services import access, documents
-from annotations.services.identities import PUBLIC, REGISTER_FILE, Key, is_our_register
+from annotations.services.identities import (
+    BESIDE_A_QID,
+    PUBLIC,
+    REGISTER_FILE,
+    Key,
+    is_our_register,
+)
 from linking.text import fold
 
 MAX_ID_LENGTH = 60
@@ -28,8 +35,11 @@ class Catalogue:
         self._ids: dict[int, str] = {}
         self._lists: dict[str, frozenset[str]] = {}
         rows = Identifier.objects.filter(project=project).order_by("pk")
-        for pk, *key in rows.values_list("entity", "scheme", "value", "scope").iterator():
-            self._note(pk, Key(*key))
+        for pk, name, *key in rows.values_list("entity", "name", *Key._fields).iterator():
+            if name == BESIDE_A_QID:
+                self.keys[pk][Key(*key)] = None
+            else:
+                self._note(pk, Key(*key))
         self.entities = project.entities.filter(merged_into=None).defer("candidates").in_bulk()
 
     def _note(self, pk: int, key: Key) -> None:
@@ -106,7 +116,7 @@ class Catalogue:
             Identifier.objects.bulk_create(rows)
 
     def register_pointer(self, entity: Entity) -> Pointer:
-        return Pointer("file", f"{self.register_path}#{legal_id(self.id_of(entity))}")
+        return Pointer("file", f"{self.register_path}#{self.id_of(entity)}")
 
     def entry(self, entity: Entity, own: Pointer) -> Entry:
         identifiers = [own, *([Pointer("wikidata", entity.qid)] if entity.qid else [])]
@@ -124,9 +134,15 @@ class Catalogue:
         )
 
     def write(self, chosen: Iterable[Entity]) -> bytes:
-        ordered = sorted(chosen, key=self.id_of)
-        entries = [self.entry(e, Pointer("local", self.id_of(e))) for e in ordered]
+        entries = map(self._listed, sorted(chosen, key=self.id_of))
         return write_register(entries, f"Register of {self.project.name}")
+
+    def _listed(self, entity: Entity) -> Entry:
+        """With the edition's own key and entry, so that names which use those are the same."""
+        entry, keys = self.entry(entity, Pointer("local", self.id_of(entity))), self.keys[entity.pk]
+        own = [Pointer("key", k.value) for k in keys if k.scheme == "key"][:1]
+        own += [Pointer("file", f"{k.scope}#{k.value}") for k in keys if k.scheme == "local"][:1]
+        return replace(entry, identifiers=(*entry.identifiers, *own))
 
 
 def register_file(user: User | None, project: Project) -> bytes:

@@ -133,7 +133,7 @@ class Difference:
     def _relinked(self, mention: Mention, entity: Entity, own: Pointers) -> Pointers:
         """The edition's own ids stay beside a QID, unless they plainly stand for someone else."""
         if not entity.qid:
-            return (self._new_pointer(entity),)
+            return (self._new_pointer(entity, mention.type),)
         qid, keys = Pointer("wikidata", entity.qid), self.catalogue.keys[entity.pk]
         schemes = {key.scheme for key in keys} | {"register"}
         kept = tuple(
@@ -147,7 +147,7 @@ class Difference:
         unchecked = mention.status == Status.AUTOMATIC and entity.pk in self.declared
         if kept or unchecked or self.project.pointers == Project.Pointers.WIKIDATA:
             return *kept, qid
-        new = self._new_pointer(entity)
+        new = self._new_pointer(entity, mention.type)
         shown = self._has_entry(new, entity) or (self.reading.format, new.scheme) == ("html", "uri")
         return (new,) if shown or new == qid else (new, qid)
 
@@ -156,7 +156,8 @@ class Difference:
             return pointer.value == entity.qid
         key = self._key(pointer)
         if key.scheme == "register":
-            return pointer == self.catalogue.register_pointer(entity)
+            ours = self.catalogue.register_pointer(entity)
+            return pointer == ours or (pointer.scheme == "key" and key == self._key(ours))
         return key in self.catalogue.keys[entity.pk]
 
     def _has_entry(self, pointer: Pointer, entity: Entity) -> bool:
@@ -168,12 +169,15 @@ class Difference:
         """Less those that give, or lead to, another answer than this. Keys always stay."""
 
         def contradicts(pointer: Pointer) -> bool:
-            owners = self.catalogue.owning(self._key(pointer)) if pointer.scheme != "key" else []
-            return is_answer(pointer) or any(owner.qid not in ("", qid) for owner in owners)
+            if pointer.scheme == "key":
+                return False
+            said = {owner.qid for owner in self.catalogue.owning(self._key(pointer))}
+            said.add(qid_in(pointers) if pointer.scheme in PUBLIC else "")
+            return is_answer(pointer) or bool(said - {"", qid})
 
         return tuple(pointer for pointer in pointers if not contradicts(pointer))
 
-    def _new_pointer(self, entity: Entity) -> Pointer:
+    def _new_pointer(self, entity: Entity, type: str) -> Pointer:
         """The pointer that the project's choice, or else the edition's habit, asks for."""
         mode, register = self.project.pointers, self.convention and self.convention.register
         if mode == Project.Pointers.REGISTER or (register and is_our_register(register)):
@@ -188,6 +192,8 @@ class Difference:
             # An edition may write its keys as "#id", and declare them in a file that it includes.
             for pointer in (Pointer(key.scheme, key.value), Pointer("local", key.value)):
                 own = key.scheme in ("key", "uri") and self._key(pointer) == key
+                # A numbered key holds within one type of name.
+                own &= not key.value.isdigit() or type == entity.type
                 if own and pointer.scheme in self.habits:
                     return pointer
         if entity.qid:

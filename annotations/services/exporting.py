@@ -78,7 +78,10 @@ def check_format(format: str) -> None:
 def _tables(project: Project) -> Iterator[Output]:
     found = project.documents.filter(current__length__gt=0).order_by("path")
     rows = found.values_list("path", "current__text", "date", "date_end", "title")
-    texts = (records.Document(path, text, (), *rest) for path, text, *rest in rows.iterator(100))
+    texts = (
+        records.Document(path, text, (), start, end, title)
+        for path, text, start, end, title in rows.iterator(100)
+    )
     yield Output("paragraphs.csv", eneide.write_paragraphs(texts))
     yield Output("annotations.csv", eneide.write_annotations(_annotations(project)))
 

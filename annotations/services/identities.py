@@ -18,6 +18,8 @@ REGISTER_FILE = "delicate-register.xml"
 AUTHORITIES = ("viaf", "gnd", "geonames")
 PUBLIC = (*AUTHORITIES, "uri")
 """Schemes whose identifiers mean the same to everyone."""
+BESIDE_A_QID = "+"
+"""In Identifier.name: it stood beside a QID on some name, and leads no other name to that item."""
 
 
 class Key(NamedTuple):
@@ -42,7 +44,8 @@ def key_of(pointer: Pointer, path: str = "", ids: Collection[str] = ()) -> Key:
     value = pointer.value[:1000]
     if pointer.scheme == "local" and pointer.value not in ids:
         return Key("key", value)
-    if pointer.scheme == "file" and "#" in value:
+    # TEI P4 has only a key in which to hold a pointer into our register.
+    if "#" in value and (pointer.scheme == "file" or is_our_register(value.partition("#")[0])):
         path, _, value = value.partition("#")
     elif pointer.scheme != "local":
         return Key(pointer.scheme, value)
@@ -57,8 +60,8 @@ def qid_in(pointers: Iterable[Pointer]) -> str:
 class Resolver:
     """Finds or makes the entities for some pointers of one file, within one action.
 
-    A QID on a name speaks for that name alone. It never passes to the edition's own ids beside
-    it, which other names share, or a link given to one mention would come back on them all.
+    A QID on a name speaks for that name alone. It never passes to the pointers beside it, which
+    other names share, or a link given to one mention would come back on them all.
     """
 
     def __init__(self, batch: Batch, path: str, reading: Reading, pointers: Iterable[Pointer]):
@@ -82,8 +85,10 @@ class Resolver:
             values = {key.value for key in keys if scope in (key.scope, "")}
             rows += stored.filter(scope=scope, value__in=values)
         self._rows: dict[Key, list[Identifier]] = defaultdict(list)
+        self._beside: dict[Key, list[Identifier]] = defaultdict(list)
         for row in sorted(rows, key=lambda row: row.pk):
-            self._rows[Key(row.scheme, row.value, row.scope)].append(row)
+            table = self._beside if row.name == BESIDE_A_QID else self._rows
+            table[Key(row.scheme, row.value, row.scope)].append(row)
         self._repeats: dict[tuple[str, str], list[Identifier]] = defaultdict(list)
         if ids := {e.identifiers[0].value for e in declared if e.identifiers[0].scheme == "local"}:
             names = {name_key(entry.label) for entry in declared} - {""}
@@ -120,19 +125,25 @@ class Resolver:
         declared = [self.entries[pointer] for pointer in pointers if pointer in self.entries]
         entry = max(declared, key=lambda e: bool(qid_in(e.identifiers)), default=None)
         if qid:
-            own = [e for key in keys for e in self._owners(key) if self._has_or_had(e, qid)]
-            taken = {self._key(pointer) for pointer in pointers if pointer in self.entries}
-            shared = [key for key in keys if key.scheme in PUBLIC and key not in taken]
-            found = own[:1] or self._matching(qid, shared, type)
-            # The id that an export gave it stays its id.
-            keys = shared + [k for k in keys if k.scheme == "register" and not self._rows[k]]
-        elif entry:
+            return Link(State.LINKED, self._item(qid, keys, surface, type))
+        if entry:
             return Link(State.LINKED, self._declared(entry))
-        else:
-            found = self._matching("", keys, type)
-        entity = self._settle(found, qid, Entry((), "", type), surface)
+        entity = self._settle(self._matching("", keys, type), "", Entry((), "", type), surface)
         self._attach(entity, keys)
         return Link(State.LINKED, entity)
+
+    def _item(self, qid: str, keys: Sequence[Key], surface: str, type: str) -> Entity:
+        """The entity for a name that has a QID of its own."""
+        beside = {key: [self._entity(row.entity_id) for row in self._beside[key]] for key in keys}
+        known = [e for key in keys for e in (*self._owners(key), *beside[key])]
+        found = [e for e in known if self._has_or_had(e, qid)][:1] or self._matching(qid, (), type)
+        entity = self._settle(found, qid, Entry((), "", type), surface)
+        for key in keys:
+            if key.scheme == "register" and not self._rows[key]:
+                self._attach(entity, [key])  # The id that an export gave it stays its id.
+            elif key.scheme in PUBLIC and entity not in (*self._owners(key), *beside[key]):
+                self._beside[key].append(self._new_row(entity, key, BESIDE_A_QID))
+        return entity
 
     def _declared(self, entry: Entry) -> Entity:
         """The entity of an entry that `declare` has seen."""
@@ -145,7 +156,8 @@ class Resolver:
         """Register an entry that is new in this file, or has changed."""
         qid, name = qid_in(entry.identifiers), name_key(entry.label)
         own = self._key(entry.identifiers[0])
-        keys = [key for key in self._keys(entry.identifiers) if key.scheme in (*PUBLIC, "key")]
+        shared = (*PUBLIC, "key", "local") if own.scheme == "register" else (*PUBLIC, "key")
+        keys = [key for key in self._keys(entry.identifiers) if key.scheme in shared]
         if own.scheme not in ("local", "register"):
             entity = self._settle(self._matching(qid, keys, entry.type), qid, entry, own.value)
             self._describe(entity, entry, rename=False)
@@ -279,9 +291,12 @@ class Resolver:
     def _attach(self, entity: Entity, keys: Iterable[Key], name: str = "") -> None:
         for key in keys:
             if entity not in self._owners(key):
-                row = Identifier(project=self.project, entity=entity, name=name, **key._asdict())
-                self._rows[key].append(row)
-                self._new_rows.append(row)
+                self._rows[key].append(self._new_row(entity, key, name))
+
+    def _new_row(self, entity: Entity, key: Key, name: str) -> Identifier:
+        row = Identifier(project=self.project, entity=entity, name=name, **key._asdict())
+        self._new_rows.append(row)
+        return row
 
 
 def _id_and_name(entry: Entry) -> tuple[str, str]:

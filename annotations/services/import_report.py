@@ -1,5 +1,6 @@
 """What an import did. It is plain data, so that a job can keep it between steps."""
 
+from copy import deepcopy
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -54,7 +55,9 @@ class Report:
 
     @classmethod
     def load(cls, data: dict[str, Any]) -> "Report":
-        return cls(**data | {"revisions": [Revision(**r) for r in data.get("revisions", ())]})
+        report = cls(**deepcopy(data))
+        report.revisions = [Revision(**revision) for revision in data.get("revisions", ())]
+        return report
 
     def dump(self) -> dict[str, Any]:
         return asdict(self)

@@ -13,6 +13,7 @@ from annotations.formats import eneide
 from annotations.formats.eneide import ANSWERED, Annotation
 from annotations.formats.records import FormatError, Reading
 from annotations.formats.records import Identifier as Pointer
+from annotations.formats.register import legal_id
 from annotations.formats.sources import MAX_PATH
 from annotations.models import Batch, Decision, Document, Mention, Origin, Project, State, Status
 from annotations.models.mentions import UNDECIDED
@@ -201,12 +202,12 @@ def _record(
 
 
 def _pointers(row: Annotation) -> tuple[Pointer, ...]:
-    entry = (Pointer("register", row.entity_id),) if row.entity_id else ()
+    entry = (Pointer("register", legal_id(row.entity_id)),) if row.entity_id else ()
     if records.is_qid(row.identifier):
         return Pointer("wikidata", row.identifier), *entry
     if row.identifier == records.NIL:
         return entry or (Pointer("nil", ""),)
-    return Pointer("key", row.identifier), Pointer("register", row.identifier)
+    return Pointer("key", row.identifier), Pointer("register", legal_id(row.identifier))
 
 
 def _decision(

@@ -22,7 +22,6 @@ from linking.errors import DelicateError
 from linking.progress import Progress, silent
 from linking.records import year_of
 
-MAX_SCHEMA_BYTES = 20 * 2**20
 MAX_LISTED = 100
 DIFF_FILE = "changes.diff"
 CONTEXT = 60
@@ -79,10 +78,8 @@ class Report:
 def set_schema(user: User | None, project: Project, name: str, content: bytes | None) -> None:
     """Keep a RELAX NG file for the check, or with None drop it. The worker compiles it."""
     access.require(user, project, Role.LEAD)
-    if content is not None and len(content) > MAX_SCHEMA_BYTES:
-        raise DelicateError(f"{name}: a schema may hold at most {MAX_SCHEMA_BYTES >> 20} MB.")
-    if content is not None and b"relaxng.org/ns/structure" not in content.replace(b"\0", b""):
-        raise DelicateError(f"{name}: this is not a RELAX NG schema in XML syntax (.rng).")
+    if content is not None:
+        schema.check_schema(content, name)
     with transaction.atomic():
         Schema.objects.filter(project=project).delete()
         if content is not None:
@@ -140,6 +137,8 @@ class Check:
                 schema.load_schema(bytes(stored.content), stored.name),
                 stored.name,
             )
+        else:
+            del self.findings["introduced"], self.findings["inherited"]
         result = exporting.Result()
         for output in exporting.outputs(self.project, self.format, result, progress=self.progress):
             self.report.converted += output.converted
@@ -158,8 +157,9 @@ class Check:
         self._unsettled()
 
     def _validate(self, rules: schema.Schema, output: Output) -> None:
+        inherited: list[schema.SchemaError] = []
         if output.source is None:
-            introduced, inherited = schema.schema_errors(rules, output.data, output.path), []
+            introduced = schema.schema_errors(rules, output.data, output.path)
         else:
             introduced, inherited = schema.compare_errors(
                 rules, output.source, output.data, output.path
@@ -213,7 +213,8 @@ class Check:
         keys = linked.values("key").annotate(n=Count("entity", distinct=True)).filter(n__gt=1)
         rows = linked.filter(key__in=keys.values("key")).exclude(key="")
         uses = rows.values_list("key", "entity", "entity__label", "entity__qid")
-        found, surfaces = defaultdict(list), {}
+        found: dict[str, list[str]] = defaultdict(list)
+        surfaces: dict[str, str] = {}
         for key, _, label, qid, count, surface in uses.annotate(
             n=Count("pk"), s=Min("surface")
         ).order_by("-n"):

@@ -13,7 +13,7 @@ from annotations.formats.anchors import reanchor
 from annotations.formats.records import Anchor, Name, Reading, Span
 from annotations.formats.records import Identifier as Pointer
 from annotations.models import Batch, Decision, Document, Mention, Origin, State, Status
-from annotations.models.mentions import UNDECIDED
+from annotations.models.mentions import UNDECIDED, name_key
 from annotations.services import entities, history
 from annotations.services.identities import AUTHORITIES, Link, Resolver, qid_in
 from annotations.services.import_report import Revision
@@ -122,11 +122,15 @@ class Reviser:
                     self.free[name.start, name.end] = name
             else:
                 taken.add(span)
+                # A tag that carries a link settles any doubt, unless its words are others now.
+                same_words = mention.key == name_key(self.new.text[span[0] : span[1]])
+                if name and name.pointers and (same_words or mention.status == Status.IMPORTED):
+                    doubtful = False
                 self._move(mention, span, name, was)
                 row = None
                 if mention.pk in differing and not mention.vanished:
                     row = self._relink(mention, name, was, resolver)
-                elif doubtful and mention.state not in UNDECIDED and not (name and name.pointers):
+                if not row and doubtful and mention.state not in UNDECIDED:
                     row = self._reopen(mention, "the words there have changed")
                 rows += [row] if row else []
             if before != [getattr(mention, f) for f in _SAVED]:

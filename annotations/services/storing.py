@@ -153,8 +153,10 @@ class _Arrival:
         self, batch: Batch, entries: Sequence[Entry], names: Sequence[Name] = ()
     ) -> Resolver:
         """One that has registered the entries, and is ready for the first of the names."""
-        named = (*names[:NAMES_AT_ONCE], *self.reading.correspondents)
-        pointers = [pointer for name in named for pointer in name.pointers]
+        pointers = [pointer for name in names[:NAMES_AT_ONCE] for pointer in name.pointers]
+        pointers += [
+            pointer for person in self.reading.correspondents for pointer in person.pointers
+        ]
         pointers += [pointer for entry in entries for pointer in entry.identifiers]
         resolver = Resolver(batch, self.path, self.reading, pointers)
         for entry in entries:

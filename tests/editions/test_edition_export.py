@@ -149,6 +149,18 @@ def test_a_qid_from_one_file_of_the_edition_does_not_change_another(edition):
     assert edition.export() == {path: text.encode() for path, text in files.items()}
 
 
+@pytest.mark.parametrize("corrected", ["entry", "name"])
+def test_an_authority_number_stays_unless_the_name_is_someone_elses(edition, corrected):
+    source = tei(f'<persName ref="http://viaf.org/viaf/7 {WIKIDATA}Q1">Monti</persName>')
+    edition.take({"a.xml": source})
+    if corrected == "entry":
+        register.edit(None, edition.project, edition.mentions()[0].entity, {"qid": "Q2"})
+    else:
+        edition.decide(edition.mentions()[0], "Q2")
+        source = source.replace("http://viaf.org/viaf/7 ", "")
+    assert edition.text() == source.replace("Q1", "Q2")
+
+
 def test_a_file_without_links_follows_the_edition(edition):
     edition.take({"a.xml": tei("Monti"), "b.xml": tei('<persName ref="wd:Q5">Stella</persName>')})
     edition.decide(edition.mark("Monti"), "Q1")
@@ -172,6 +184,13 @@ def test_exported_and_imported_again_the_links_are_the_same(edition, format, poi
     assert len(edition.links()) == 9
     assert copy.links() == edition.links()
     assert copy.export(format) == edition.export(format)
+
+
+@pytest.mark.parametrize("name", [MONTI, '<persName key="7">Monti</persName>'])
+def test_an_entry_of_one_file_stays_one_when_another_file_links_to_it(edition, name):
+    edition.take({"a.xml": tei(name, LISTS), "z.xml": tei("Il poeta")})
+    edition.decide(edition.mark("poeta", path="z.xml"), edition.mentions()[0].entity.key)
+    assert [link[3] for link in edition.copy_through("tei").links()] == [0, 0]
 
 
 def test_any_doc_id_gets_a_path_of_its_own_inside_the_folder(edition):

@@ -73,6 +73,13 @@ def test_case_17_our_links_keep_their_history_and_can_still_be_undone(edition):
     assert edition.text() == tei(body.replace("buon mattino", "buon'ora"))
 
 
+def test_a_name_rewritten_inside_our_tag_goes_back_to_review(edition):
+    edition.take({"a.xml": tei(PARIS)})
+    edition.decide(edition.mark("Parigi", "LOC"), "Q90")
+    edition.take({"a.xml": edition.text().replace(">Parigi<", ">Perugia<")})
+    assert states(edition) == [("open", "", None)]
+
+
 def test_undoing_a_correction_gives_the_edition_its_own_link_back(edition):
     source = tei(TAGGED.format(ref("Q1")))
     edition.take({"a.xml": source})
