@@ -14,7 +14,7 @@ from annotations.formats.records import Entry, Identifier
 from annotations.formats.tei_header import date_of
 
 _TYPES = {"person": "PER", "personGrp": "PER", "place": "LOC", "org": "ORG"}
-_WORKS = ("bibl", "biblStruct", "biblFull")
+WORKS = ("bibl", "biblStruct", "biblFull")
 _NAMES = ("persName", "placeName", "orgName", "geogName", "name", "title")
 _PLACE_NAMES = ("settlement", "region", "country", "district")
 # For each type: its list, entries and names. An entry of unknown type is listed as a person.
@@ -29,11 +29,16 @@ _LETTERS = "A-Za-z_\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0131\u0391-\u03a1\u03a3-\u
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
+def is_listed_work(element: Element) -> bool:
+    """A work in a list is an entry if names can point at it, and otherwise part of the text."""
+    listed = element.parent is not None and element.parent.name == "listBibl"
+    return listed and element.name in WORKS and "xml:id" in element.attrs
+
+
 def read_entries(root: Element, source: str, pointers: Pointers) -> dict[Element, Entry]:
     entries = {}
-    for element in (root, *root.descendants(*_TYPES, *_WORKS)):
-        listed = element.parent and element.parent.name == "listBibl" and element.get("xml:id")
-        type = "WORK" if element.name in _WORKS and listed else _TYPES.get(element.name)
+    for element in (root, *root.descendants(*_TYPES, *WORKS)):
+        type = "WORK" if is_listed_work(element) else _TYPES.get(element.name)
         if type and not element.foreign:
             entry = _entry(element, type, source, pointers)
             if entry.label:
@@ -44,7 +49,7 @@ def read_entries(root: Element, source: str, pointers: Pointers) -> dict[Element
 def _names(entry: Element) -> list[Element]:
     parts = [entry, *entry.elements("analytic", "monogr", "titleStmt")]
     names = [name for part in parts for name in part.elements(*_NAMES)]
-    if entry.name in _WORKS:
+    if entry.name in WORKS:
         return [name for name in names if name.name == "title"]
     own = [n for n in names if n.name == "name" or n.name[:3] in (entry.name[:3], "geo")]
     own.sort(key=lambda name: name.get("type") not in ("main", "reg", "pref", "preferred"))
@@ -71,8 +76,9 @@ def identifier_places(
         if found:
             yield found, idno, ""
     for element in (entry, *_names(entry), *entry.elements("ptr", "ref")):
-        for attribute in ("sameAs", "ref", "key", "target", "corresp"):
-            value = element.get(attribute)
+        for attribute, value in element.attrs.items():
+            if attribute not in ("sameAs", "ref", "key", "target", "corresp"):
+                continue
             for found in filter(
                 None, map(pointers.parse, [value] if attribute == "key" else value.split())
             ):

@@ -10,7 +10,7 @@ from annotations.formats.markup import Element, Text
 from annotations.formats.parsing import Source, parse_xml
 from annotations.formats.pointers import AUTHORITIES, Pointers
 from annotations.formats.records import Identifier, Name, Reading, Span
-from annotations.formats.register import read_entries
+from annotations.formats.register import WORKS, is_listed_work, read_entries
 from annotations.formats.tei_header import Header
 
 VERBATIM = "verbatim"
@@ -35,12 +35,12 @@ class TeiEdition(Edition):
         self._deleted = range(0)
         self.pointers = Pointers(source.path, self._by_id)
         self._survey()
-        self.entries = {} if self.p4 else read_entries(root, source.text, self.pointers)
-        self._types = {e.identifiers[0]: e.type for e in self.entries.values() if e.identifiers}
         self._read(root)
         self.finish_text()
 
     def interpret(self) -> Self:
+        self.entries = {} if self.p4 else read_entries(self.root, self.source.text, self.pointers)
+        self._types = {e.identifiers[0]: e.type for e in self.entries.values() if e.identifiers}
         self.find_tags()
         header = Header(self.root, self.source, self.pointers)
         self.reading = Reading(
@@ -134,11 +134,12 @@ class TeiEdition(Edition):
             case "am":
                 return any(outer.name == "expan" for outer in element.lineage())
             case "listBibl":
-                works = element.descendants("bibl", "biblStruct", "biblFull")
-                listed = [w for w in works if w.parent and w.parent.name == "listBibl"]
-                return all(work.get("xml:id") for work in listed)
+                works = element.descendants(*WORKS)
+                return all(
+                    is_listed_work(w) for w in works if w.parent and w.parent.name == "listBibl"
+                )
             case "bibl" | "biblStruct" | "biblFull":
-                return element in self.entries
+                return is_listed_work(element)
             case "include":
                 return element.foreign
         return element.name in tei.UNREAD
