@@ -1,6 +1,7 @@
 """From mentions to suggestions: retrieve candidates, describe them, score them."""
 
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -109,10 +110,19 @@ def _batches(
     for document in documents:
         if concerned is not None and document.id not in concerned:
             continue
-        reading = Reading(document)
-        for place, mention in enumerate(reading.mentions):
-            key = document.id, reading.indexes[place]
-            if mention.answer is None if wanted is None else key in wanted:
+        asked = {
+            index
+            for index, mention in enumerate(document.mentions)
+            if (mention.answer is None if wanted is None else (document.id, index) in wanted)
+        }
+        # A decided mention that is asked about must not be told its own answer.
+        mentions = tuple(
+            replace(mention, answer=None) if index in asked and mention.answer else mention
+            for index, mention in enumerate(document.mentions)
+        )
+        reading = Reading(replace(document, mentions=mentions))
+        for place, index in enumerate(reading.indexes):
+            if index in asked:
                 batch.append((reading, place))
             if len(batch) == size:
                 yield batch

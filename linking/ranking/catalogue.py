@@ -7,9 +7,9 @@ from functools import cached_property
 
 from linking.kb import KnowledgeBase, Match
 from linking.ranking.context import period
-from linking.ranking.features import UNKNOWN, Found, Standing
+from linking.ranking.features import UNKNOWN, Found, Standing, type_flags
 from linking.ranking.names import stems
-from linking.records import TYPES, Entity, is_qid
+from linking.records import Entity, is_qid
 from linking.text import fold
 
 MATCHES = 24
@@ -28,6 +28,8 @@ class Facts:
     """Folded, the label first. Empty for an entity that only the project knows."""
     traits: frozenset[str]
     """Stems of the description."""
+    mentioned: tuple[str, ...]
+    """The capitalised words within the description, folded."""
     begin: float | None
     end: float | None
     standing: Standing
@@ -36,10 +38,13 @@ class Facts:
     def of(cls, entity: Entity, *, listed: bool = True) -> "Facts":
         begin, end = period(entity.date), period(entity.end_date)
         names = (entity.label, *entity.aliases[:_NAMES], *(t for t, _ in entity.link_texts[:4]))
-        kinds = [float(kind in entity.types) if entity.types else UNKNOWN for kind in TYPES]
+        person, place, organisation, work = type_flags(entity.types)
         # Coarse values: exact ones would let the trees learn single entities by heart.
         standing = Standing(
-            *kinds,
+            is_person=person,
+            is_place=place,
+            is_organisation=organisation,
+            is_work=work,
             item_number=round(3 * math.log10(int(entity.id[1:]))) / 3
             if is_qid(entity.id)
             else UNKNOWN,
@@ -52,6 +57,7 @@ class Facts:
             entity,
             tuple(dict.fromkeys(map(fold, names))) if listed else (),
             frozenset(stems(fold(entity.description))),
+            tuple(fold(word) for word in entity.description.split()[1:] if word.istitle()),
             begin[0] if begin else None,
             end[1] if end else None,
             standing,

@@ -15,16 +15,22 @@ NEIGHBOURS = 6
 _WINDOW = 160
 _CLOSE = 40
 _BITS = 2048
+_NUMBER = re.compile(r"[0-9]{1,12}")
 _WORD = re.compile(r"[^\W\d_]+")
 _CONTINUATION = re.compile(r" (?:[^\W\d_]{1,5}[ '’])??[A-ZÀ-Þ][^\W\d_]{2,}(?: [A-ZÀ-Þ][^\W\d_]+)?")
 
 
+Position = tuple[float | None, float | None]
+"""Where a document stands on two axes: its date in years, and the number in its file's name."""
+DATE, ORDER = range(2)
+
+
 def period(date: str | None) -> tuple[float, float] | None:
-    """The first and last moment that a date can mean, in years."""
+    """The first and last moment that a date can mean, in years. 1 BCE is year 0."""
     year = year_of(date)
     if date is None or year is None:
         return None
-    start, length = float(year), 1.0
+    start, length = float(year + (year < 0)), 1.0
     for part, count in zip(date[1:].split("-")[1:3], (12, 31), strict=False):
         length /= count
         start += (max(int(part[:2]), 1) - 1) * length
@@ -70,7 +76,11 @@ class Reading:
         first = period(document.date)
         last = period(document.date_end) or first
         self.period = (first[0], last[1]) if first and last else None
-        self.year = sum(self.period) / 2 if self.period else None
+        serial = max(reversed(_NUMBER.findall(document.id)), key=len, default=None)
+        self.position: Position = (
+            sum(self.period) / 2 if self.period else None,
+            None if serial is None else int(serial),
+        )
         self.title = stems(fold(document.title))
 
     @cached_property

@@ -38,7 +38,7 @@ class Encoded:
     def columns(self, profile: Profile) -> np.ndarray:
         """A row for each option of each case, once the options are final."""
         if self._dense is None:
-            return np.tile(np.float32(_UNKNOWN), (sum(len(c.options) + 2 for c in self._cases), 1))
+            return np.array([_UNKNOWN] * sum(len(c.options) + 2 for c in self._cases), np.float32)
         listed = [[facts.entity for facts in case.options if facts.names] for case in self._cases]
         distances = self._dense.distances(self._queries.names, listed)
         topics = _Topics(self._dense, self._cases, profile)

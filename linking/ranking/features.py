@@ -5,15 +5,21 @@ and `time_delta`. Counts from the project are in documents other than the mentio
 """
 
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from linking.ranking.choices import Choices
+from linking.records import TYPES
 
 UNKNOWN = math.nan
 CANDIDATE, NOT_IN_WIKIDATA, NOT_FOUND = range(3)
 """The kinds of option. Each mention's last two options are the last two kinds."""
+
+
+def type_flags(types: Collection[str]) -> list[float]:
+    return [float(kind in types) if any(types) else UNKNOWN for kind in TYPES]
 
 
 class Wording(NamedTuple):
@@ -111,7 +117,11 @@ class Spelling(NamedTuple):
 class Precedent(NamedTuple):
     """Likeness to the occasions on which this answer was given."""
 
+    date_vote: float = UNKNOWN
+    order_vote: float = UNKNOWN
+    """Files that are numbered close together tend to speak of the same things."""
     entity_recency: float = UNKNOWN
+    entity_order: float = UNKNOWN
     same_words_beside: float = UNKNOWN
     same_passage: float = UNKNOWN
     same_company: float = UNKNOWN
@@ -150,7 +160,11 @@ class Nearby(NamedTuple):
 class Milieu(NamedTuple):
     """Likeness to the entities that the other documents speak of."""
 
+    recurrence: float
+    """The other documents of the batch that hold this name."""
     resolved_elsewhere: float = 0
+    author_known: float = UNKNOWN
+    """Its description, or its list of authors, names a person whom the texts name."""
     commonest_trait: float = UNKNOWN
     mean_trait: float = UNKNOWN
     contemporaries: float = UNKNOWN
@@ -191,7 +205,7 @@ class Layout:
 # more features to a direction cost accuracy in cross-validation.
 _RAISING = """name_count name_share typed_count typed_share decided_same_name correspondent
     link_share in_office resolved_fuller resolved_elsewhere commonest_trait mean_trait
-    contemporaries author_beside name_in_passage nearness"""
+    contemporaries author_beside name_in_passage nearness author_known order_vote date_vote"""
 _LOWERING = "rejections"
 
 
@@ -210,6 +224,7 @@ SECOND = Layout(
     [*_FIRST_BLOCKS, Spelling, Precedent, Nearby, Milieu, Vectors],
     f"{_FIRST_MARGINS} spelling forward entity_recency same_words_beside same_passage "
     "same_company decided_same_name resolved_fuller mean_trait nearness description_cosine "
-    "milieu_cosine newness resolved_here author_beside contemporaries beside_share",
+    "milieu_cosine newness resolved_here author_beside contemporaries beside_share "
+    "order_vote entity_order author_known commonest_trait",
 )
 OPTION = SECOND.names.index("option")

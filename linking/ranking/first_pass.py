@@ -20,11 +20,12 @@ from linking.ranking.features import (
     Found,
     Standing,
     Wording,
+    type_flags,
 )
 from linking.ranking.memory import Memory
 from linking.ranking.names import LONGEST_NAME, name_of
 from linking.ranking.recall import NO_HISTORY, Recall, recency
-from linking.records import NIL, TYPES, Entity
+from linking.records import NIL, Entity
 
 _UNMATCHED, _NO_STANDING = Found(), Standing()
 
@@ -138,7 +139,8 @@ class FirstPass:
         self, queries: list[tuple[str, str]], answers: list[list[str]]
     ) -> dict[tuple[str, str], list[Match]]:
         """Match the recalled entries that the knowledge base lacks, just as it would."""
-        entries, asking = {}, {}
+        entries: dict[str, Entity] = {}
+        asking: dict[tuple[str, str], None] = {}
         for query, some in zip(queries, answers, strict=True):
             for id in some:
                 if id != NIL and not self.catalogue.get(id) and (facts := self.facts(id)).names:
@@ -154,8 +156,12 @@ class FirstPass:
         letters = [letter for letter in surface if letter.isalpha()]
         once = sum(count == 1 for count in recall.counts.values())
         novelty, nil_share = self.memory.novelty(kind)
+        person, location, organisation, work = type_flags([kind])
         return Wording(
-            *(float(kind == each) if kind else UNKNOWN for each in TYPES),
+            names_person=person,
+            names_place=location,
+            names_organisation=organisation,
+            names_work=work,
             letters=min(len(letters), 10 + len(letters) // 5),
             word_count=min(len(surface.split()), 6),
             abbreviated="." in surface,

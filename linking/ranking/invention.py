@@ -17,8 +17,8 @@ from linking.text import fold
 _DOCUMENTS = 70
 _FAMOUS = 4000
 _SMALLEST_CIRCLE = 150
-_SHARES = 5, 4, 2, 4, 3, 1
-"""Of the pools: the circle, its living members, famous people, places, works, organisations."""
+_SHARES = 5, 3, 4, 2, 4, 1.5, 1
+"""Of the circle, its works, its living members, and famous things of the four types."""
 _GAP = " " * 45
 
 
@@ -26,25 +26,32 @@ def invented_corpora(kb: KnowledgeBase, count: int) -> Iterator[list[Document]]:
     chance = random.Random(0)
     by_type: defaultdict[str, list[Entity]] = defaultdict(list)
     by_trait: defaultdict[str, list[Entity]] = defaultdict(list)
+    by_author: defaultdict[str, list[Entity]] = defaultdict(list)
     for entity in kb.base_entities():  # The best known come first.
         for kind in entity.types:
             by_type[kind].append(entity)
         if "PER" in entity.types and _year(entity) < 1930:
             for trait in dict.fromkeys(stems(fold(entity.description))):
                 by_trait[trait].append(entity)
+        if "WORK" in entity.types and len(words := fold(entity.description).split()) > 2:
+            by_author[" ".join(words[-2:])].append(entity)
     circles = [people for people in by_trait.values() if len(people) >= _SMALLEST_CIRCLE]
     for number, circle in enumerate(chance.choices(circles, [len(c) for c in circles], k=count)):
         born = sorted(map(_year, circle))
         year = max(born[int(len(born) * chance.uniform(0.5, 0.95))] + 40, 1600)
+        adults = [e for e in circle if _year(e) < year - 18]
+        authors = (" ".join(fold(author.label).split()[-2:]) for author in adults[:60])
+        works = [work for name in authors for work in by_author[name] if _fits(work, year)]
         pools = [
-            _Pool("PER", [e for e in circle if _year(e) < year - 18], 0.8),
+            _Pool("PER", adults, 0.8),
+            _Pool("WORK", sorted(works, key=lambda work: int(work.id[1:])), 0.5),
             _Pool("PER", [e for e in circle if year - 80 < _year(e) < year - 18], 0.6),
             *(
                 _Pool(kind, [e for e in by_type[kind][:_FAMOUS] if _fits(e, year)], 0.9)
                 for kind in ("PER", "LOC", "WORK", "ORG")
             ),
         ]
-        yield [_document(f"{number}/{at}", year, pools, chance) for at in range(_DOCUMENTS)]
+        yield [_document(f"{number}/{at:03}", year, pools, chance) for at in range(_DOCUMENTS)]
 
 
 def _year(entity: Entity) -> int:
@@ -71,7 +78,9 @@ class _Pool:
 
 def _document(id: str, year: int, pools: Sequence[_Pool], chance: random.Random) -> Document:
     text, mentions = "", []
-    shares = [share * bool(pool.entities) for share, pool in zip(_SHARES, pools, strict=True)]
+    shares = [
+        share * min(len(pool.entities) / 20, 1) for share, pool in zip(_SHARES, pools, strict=True)
+    ]
     for pool in chance.choices(pools, shares, k=chance.randint(1, 7)):
         entity = pool.draw(chance)
         surface = _wording(entity, pool.kind, chance)

@@ -12,7 +12,7 @@ from itertools import islice
 
 from rapidfuzz import fuzz, process
 
-from linking.ranking.context import Reading, Setting
+from linking.ranking.context import DATE, ORDER, Position, Reading, Setting
 from linking.ranking.names import initials, name_of, overlap, skeleton
 from linking.records import NIL, Document, Entity
 
@@ -28,50 +28,58 @@ _COMMON_WORD = 400
 @dataclass(frozen=True, slots=True)
 class Use:
     document: str
-    year: float | None
+    position: Position
     setting: Setting
 
 
 class Trail:
     """The documents in which one answer was given in one circumstance."""
 
-    __slots__ = ("_dated", "uses")
+    __slots__ = ("_sorted", "uses")
 
     def __init__(self) -> None:
         self.uses: dict[str, Use] = {}
-        self._dated: list[tuple[float, str]] | None = None
+        self._sorted: list[list[tuple[float, float, str]]] | None = None
 
     def add(self, use: Use) -> None:
         self.uses[use.document] = use
-        self._dated = None
+        self._sorted = None
 
     def discard(self, document: str) -> None:
         del self.uses[document]
-        self._dated = None
+        self._sorted = None
 
     def count(self, without: str) -> int:
         return len(self.uses) - (without in self.uses)
 
-    def _around(self, year: float, reach: int) -> list[tuple[float, str]]:
-        if self._dated is None:
-            self._dated = sorted(
-                (use.year, use.document) for use in self.uses.values() if use.year is not None
-            )
-        middle = bisect_left(self._dated, (year,))
-        return self._dated[max(middle - reach, 0) : middle + reach]
+    def _around(self, reading: Reading, axis: int, reach: int) -> list[tuple[float, float, str]]:
+        """The uses on either side of a document. Ties on one axis go by the other."""
+        value, tie = reading.position[axis], reading.position[1 - axis] or 0
+        if value is None:
+            return []
+        if self._sorted is None:
+            self._sorted = [
+                sorted(
+                    (known, use.position[1 - each] or 0, use.document)
+                    for use in self.uses.values()
+                    if (known := use.position[each]) is not None
+                )
+                for each in (DATE, ORDER)
+            ]
+        middle = bisect_left(self._sorted[axis], (value, tie))
+        near = self._sorted[axis][max(middle - reach, 0) : middle + reach]
+        return [entry for entry in near if entry[2] != reading.document.id]
 
-    def gap(self, year: float | None, without: str) -> float | None:
-        """The years to the use that is nearest in date."""
-        if year is None:
-            return None
-        gaps = [abs(when - year) for when, where in self._around(year, 2) if where != without]
-        return min(gaps, default=None)
+    def gaps(self, reading: Reading, axis: int) -> list[float]:
+        """How far the few nearest uses are from a document."""
+        own = reading.position[axis] or 0
+        return [abs(value - own) for value, _, _ in self._around(reading, axis, 3)]
 
-    def sample(self, year: float | None, without: str) -> list[Use]:
-        """A few uses to compare a mention with: the nearest in date, or else the latest."""
-        near = [] if year is None else [where for _, where in self._around(year, _COMPARED)]
-        chosen = near or islice(reversed(self.uses), 2 * _COMPARED)
-        return [self.uses[document] for document in chosen if document != without]
+    def sample(self, reading: Reading) -> list[Use]:
+        """A few uses to compare a mention with: the nearest, or else the latest."""
+        near = self._around(reading, DATE, _COMPARED) or self._around(reading, ORDER, _COMPARED)
+        chosen = [entry[2] for entry in near] or islice(reversed(self.uses), 2 * _COMPARED)
+        return [self.uses[document] for document in chosen if document != reading.document.id]
 
 
 class Memory:
@@ -114,7 +122,9 @@ class Memory:
             new = [entry for entry in _entries(reading, place, echoed) if entry not in filed]
             if not new:
                 continue
-            use = Use(document.id, reading.year, reading.setting(place, *reading.passage(place)))
+            use = Use(
+                document.id, reading.position, reading.setting(place, *reading.passage(place))
+            )
             for cue, answer in new:
                 trails = self._trails.setdefault(cue, {})
                 if answer not in trails:

@@ -1,5 +1,6 @@
 """Why a candidate scored as it did, in plain words."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from linking.ranking.features import SECOND, Found, Milieu, Spelling, Vectors, W
 
 _REASONS = 3
 _NOTICEABLE = 0.25
+_DAY = 1 / 372
 _KINDS = {"PER": "a person", "LOC": "a place", "ORG": "an organisation", "WORK": "a work"}
 
 
@@ -59,16 +61,21 @@ def _dates(s: _Subject) -> str | None:
     period, begin, end = s.reading.period, s.facts.begin, s.facts.end
     if period is None or begin is None:
         return None
-    began, ended = ("born", "died") if "PER" in s.facts.entity.types else ("dates from", "ended")
+    began, ended = ("born", "died") if "PER" in s.facts.entity.types else ("began", "ended")
     if begin >= period[1]:
-        years = _counted(max(int(begin) - int(period[1] - 1e-6), 1), "year")
-        return None if s.helped else f"{began} {years} after this document"
+        return (
+            None if s.helped else f"{began} {_years(period[1] - _DAY, begin)} after this document"
+        )
     if end is not None and end <= period[0]:
-        years = _counted(max(int(period[0]) - int(end - 1e-6), 1), "year")
-        return f"{ended} {years} before this document"
-    if int(period[0]) <= int(begin):
-        return f"{began} the time of this document".replace("born", "born at")
-    return f"{began} {_counted(int(period[0]) - int(begin), 'year')} before this document"
+        return f"{ended} {_years(end - _DAY, period[0])} before this document"
+    if begin >= period[0]:
+        return f"{began} at the time of this document"
+    return f"{began} {_years(begin, period[0])} before this document"
+
+
+def _years(earlier: float, later: float) -> str:
+    years = math.floor(later) - math.floor(earlier)
+    return _counted(years, "year") if years and later - earlier >= 1 else "shortly"
 
 
 def _same_name(s: _Subject) -> str | None:
@@ -160,8 +167,13 @@ EVIDENCE = (
     _evidence("Use in the project", "entity_count entity_type_share", _in_project),
     _evidence(
         "Decisions of a nearby date",
-        "name_recency entity_recency",
+        "name_recency entity_recency date_vote",
         _when("entity_recency", "chosen within a year of this document's date", 0.28),
+    ),
+    _evidence(
+        "Decisions in neighbouring files",
+        "order_vote entity_order",
+        _when("entity_order", "chosen in a neighbouring file", 0.14),
     ),
     _evidence(
         "Decisions in similar passages",
@@ -218,7 +230,7 @@ def reasons(
 ) -> tuple[str, ...]:
     """Word the evidence that moved a score most. What lowered it begins with "against:"."""
     moved = (contributions @ _GROUPING).tolist()
-    found = []
+    found: list[str] = []
     for amount, evidence in sorted(zip(moved, EVIDENCE, strict=True), key=lambda m: -abs(m[0])):
         if abs(amount) < _NOTICEABLE or len(found) == _REASONS:
             break

@@ -1,16 +1,18 @@
 """What a project's memory says about one name: the candidates and features of `History`."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
-from linking.ranking.context import Reading
+from linking.ranking.context import DATE, ORDER, Reading
 from linking.ranking.features import UNKNOWN, History
 from linking.ranking.memory import ANY, Memory
 
 _REGISTERED = 0.9
 """What an entry in the register counts for before anyone has chosen it: nearly one decision."""
 _REMEMBERED = 12
+_CLOSE = {DATE: 0.05, ORDER: 3}
 NO_HISTORY = History()
 
 
@@ -22,7 +24,7 @@ class Recall:
     """Only other documents than the mention's own are heard."""
 
     def __init__(self, memory: Memory, reading: Reading, place: int, use_register: bool) -> None:
-        self._memory, self._year, self._own = memory, reading.year, reading.document.id
+        self._memory, self._reading, self._own = memory, reading, reading.document.id
         self._name, self._kind = reading.names[place], reading.mentions[place].type
         self.counts = memory.counts(("name", self._name), self._own)
         self.total = sum(self.counts.values())
@@ -48,12 +50,25 @@ class Recall:
 
     def _recency(self, answer: str) -> float:
         trail = self._memory.trails(("name", self._name))[answer]
-        return recency(trail.gap(self._year, self._own))
+        return recency(min(trail.gaps(self._reading, DATE), default=None))
+
+    @cached_property
+    def votes(self) -> list[dict[str, float]]:
+        """For each axis, the answers' shares of this name when near documents count for more."""
+        trails, shares = self._memory.trails(("name", self._name)), []
+        for axis, close in _CLOSE.items():
+            votes = {
+                answer: sum(1 / (close + gap) for gap in trails[answer].gaps(self._reading, axis))
+                for answer in self.counts
+            }
+            total = sum(votes.values())
+            shares.append({answer: vote / total for answer, vote in votes.items()} if total else {})
+        return shares
 
     def answers(self) -> list[str]:
         """The earlier answers that are worth weighing."""
         answers = [answer for answer, _ in _top(self.counts, _REMEMBERED)]
-        if len(self.counts) > _REMEMBERED and self._year is not None:
+        if len(self.counts) > _REMEMBERED and self._reading.period:
             answers += sorted(self.counts, key=lambda a: -np.nan_to_num(self._recency(a)))[:6]
         alike = sorted(self._similar, key=lambda answer: -self._similar[answer][2])
         return answers + self._registered[:_REMEMBERED] + alike[:_REMEMBERED]

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 from linking.ranking.catalogue import Facts
 from linking.ranking.choices import Choices
-from linking.ranking.context import Reading, Setting, likeness
+from linking.ranking.context import DATE, ORDER, Reading, Setting, likeness
 from linking.ranking.encoded import Encoded
 from linking.ranking.features import (
     SECOND,
@@ -77,14 +77,15 @@ def _precedent(memory: Memory, case: Case, view: Viewpoint, answer: str) -> Prec
     if trail is None or not trail.count(own):
         return _NO_PRECEDENT
     named = memory.trails(("name", reading.names[case.place])).get(answer)
-    same = _likenesses(view.setting, named.sample(reading.year, own) if named else [])
+    same = _likenesses(view.setting, named.sample(reading) if named else [])
+    by_date, by_order = (shares.get(answer, UNKNOWN) for shares in case.recall.votes)
     beside = together = 0.0
     for other in view.adjoining:
         cue = "beside", other.entity.id, reading.mentions[case.place].type
         if pair := memory.trails(cue).get(answer):
             beside = max(beside, pair.count(own) / (everywhere[other.entity.id].count(own) + 1))
     if answer == NIL:
-        return Precedent(UNKNOWN, *same, beside_share=beside)
+        return Precedent(by_date, by_order, UNKNOWN, UNKNOWN, *same, beside_share=beside)
     for other in view.company[:4]:
         if other.entity.id != answer and (theirs := everywhere.get(other.entity.id)):
             few, many = sorted((trail.uses, theirs.uses), key=len)
@@ -92,9 +93,12 @@ def _precedent(memory: Memory, case: Case, view: Viewpoint, answer: str) -> Prec
             shared = sum(document in many for document in sample) * max(len(few) / 100, 1)
             together = max(together, shared / (theirs.count(own) + 1))
     return Precedent(
-        recency(trail.gap(reading.year, own)),
+        by_date,
+        by_order,
+        recency(min(trail.gaps(reading, DATE), default=None)),
+        recency(min(trail.gaps(reading, ORDER), default=None)),
         *same,
-        *_likenesses(view.setting, trail.sample(reading.year, own)),
+        *_likenesses(view.setting, trail.sample(reading)),
         beside_share=beside,
         together=together,
     )
@@ -192,6 +196,8 @@ class SecondPass:
         fuller = [id for id, likeness in view.longer.items() if likeness > 0.6][:2]
         more = [facts for id in proposed + fuller if (facts := first.catalogue.get(id))]
         more += view.earlier
+        votes = case.recall.votes[ORDER]
+        more += map(first.facts, sorted(votes, key=lambda id: (-votes[id], id))[:2])
         titled = [resolution.facts for resolution in self._scenes[reading].titled.values()]
         more += [f for f in titled if kind in f.entity.types or not (kind and f.entity.types)][:3]
         for other in view.adjoining:
@@ -217,6 +223,7 @@ class SecondPass:
         ]
         nil, missed = case.closing_rows()
         precedent, nearby = _precedent(memory, case, view, NIL), Nearby(view.same_name(NIL))
-        rows.append((*nil, *Spelling(), *precedent, *nearby, *Milieu()))
-        rows.append((*missed, *Spelling(), *_NO_PRECEDENT, *Nearby(), *Milieu()))
+        milieu = Milieu(self._profile.recurrence(name))
+        rows.append((*nil, *Spelling(), *precedent, *nearby, *milieu))
+        rows.append((*missed, *Spelling(), *_NO_PRECEDENT, *Nearby(), *milieu))
         return rows

@@ -32,7 +32,7 @@ _FIELDS: dict[str, Any] = {
     "aliases": (),
 }
 _SPARE_HITS = 30
-_INVENTED = 24
+_INVENTED = 32
 
 
 class Source:

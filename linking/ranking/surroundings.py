@@ -196,7 +196,9 @@ class Profile:
         first.catalogue.load(remembered)
         self._members = {id: first.facts(id) for id in remembered}
         self._guessed: defaultdict[str, set[str]] = defaultdict(set)
+        self._names: Counter[str] = Counter()
         for scene in scenes:
+            self._names.update(set(scene.reading.names))
             for place, resolution in scene.resolved.items():
                 if resolution.probability >= SURE:
                     self._members[resolution.facts.entity.id] = resolution.facts
@@ -209,6 +211,16 @@ class Profile:
             self._traits[kind] = Counter(trait for facts in members for trait in facts.traits)
             self._described[kind] = sum(bool(facts.traits) for facts in members)
             self._years[kind] = sorted(facts.begin for facts in members if facts.begin)
+        self._authors = {
+            surname
+            for facts in self._members.values()
+            if "PER" in facts.entity.types
+            for name in facts.names[:4]
+            if len(surname := name.rpartition(" ")[2]) > 3
+        }
+
+    def recurrence(self, name: str) -> int:
+        return min(self._names[name] - 1, 7).bit_length()
 
     def members(self, kind: str) -> list[Facts]:
         """Those of a type that have a description."""
@@ -232,7 +244,14 @@ class Profile:
             contemporaries = _coarse(near / len(years))
         names = self._guessed.get(id, ())
         fuller = [overlap(name, other)[0] for other in names if len(other) > len(name)]
-        return Milieu(max(fuller, default=0), commonest, mean, contemporaries)
+        authored = UNKNOWN
+        if "PER" not in facts.entity.types and (facts.mentioned or facts.entity.authors):
+            authored = any(author in self._members for author in facts.entity.authors) or any(
+                word in self._authors for word in facts.mentioned
+            )
+        return Milieu(
+            self.recurrence(name), max(fuller, default=0), authored, commonest, mean, contemporaries
+        )
 
 
 def _coarse(share: float) -> float:

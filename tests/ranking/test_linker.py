@@ -100,6 +100,12 @@ def test_a_document_does_not_remember_itself(suggest, text):
     assert chance(stale, "E7") == 0
 
 
+def test_a_decided_mention_is_not_told_its_own_answer(linker, suggest, text):
+    decided = text("Il [Verri|PER|E7] risponde.")
+    found = linker.suggest([decided], Memory(), Model.base(), only=[("letter", 0)])
+    assert found["letter", 0] == suggest(text("Il [Verri|PER] risponde."))
+
+
 def test_a_rejected_candidate_is_never_offered(suggest, text):
     document = text("Il [Verri|PER|Q60001] e il [Verri|PER].")
     rejecting = replace(document.mentions[1], rejected=("Q60001",))
