@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from linking.detection import gazetteer
 from linking.detection.lexicon import german_nouns, greetings, word_class
 from linking.detection.names import LOWERED, SEEN, WORD, WRITTEN, Counts, NameCounts
 from linking.detection.tokens import BREAK, Hashes, Indices, Tokens, digest, mix, shift
@@ -65,7 +66,13 @@ def _text_features(tokens: Tokens, shape: Hashes) -> Iterator[Feature]:
     opens = shift(stop, -1)
     inner = tokens.share_at(capital & ~opens) > 0
     plain = tokens.share_at(~capital) > 0
+    listed = _only(capital, gazetteer.grades_of(tokens))
     yield FORM, mix(shape, opens, inner, plain)
+    yield FORM, _only(capital, mix(listed, opens, plain, size < 5))
+    yield FORM, _only(capital, mix(listed, opens, shift(capital, -1), shift(capital, 1)))
+    for side in (-1, 1):
+        beside = mix(listed, shift(listed, side), shift(capital, side))
+        yield FORM, _only(capital, beside)
     yield FORM, mix(shape, size, shift(kind, 1))
     yield FORM, mix(shape, shift(size, -2), shift(kind, -1), shift(shape, -2))
     for offset in (-2, -1, 0, 1, 2):
