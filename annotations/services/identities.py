@@ -250,6 +250,9 @@ class Resolver:
             if qid in self._items:
                 entity = entities.from_record(self.project, self._items[qid], entry.type)
             entity.qid, entity.label = qid, entry.label or entity.label or " ".join(label.split())
+            entity.aliases = _other_names(entity, entry, entity.label)
+            for name in register.INHERITED:
+                setattr(entity, name, getattr(entity, name) or getattr(entry, name) or "")
             entity.save()
             self._entities[entity.pk] = entity
         else:
@@ -281,10 +284,9 @@ class Resolver:
         if values and rename:
             edits = entity.changes.exclude(batch__kind="import").values_list("after", flat=True)
             values = {n: v for n, v in values.items() if not any(n in after for after in edits)}
-        names = dict.fromkeys([*entity.aliases, entry.label, *entry.aliases])
-        aliases = [n for n in names if n and n != values.get("label", entity.label)]
-        if aliases[: register.MAX_ALIASES] != entity.aliases:
-            values["aliases"] = aliases[: register.MAX_ALIASES]
+        aliases = _other_names(entity, entry, values.get("label", entity.label))
+        if aliases != entity.aliases:
+            values["aliases"] = aliases
         if values:
             register.write(entity, values)
 
@@ -301,3 +303,8 @@ class Resolver:
 
 def _id_and_name(entry: Entry) -> tuple[str, str]:
     return entry.identifiers[0].value, name_key(entry.label)
+
+
+def _other_names(entity: Entity, entry: Entry, label: str) -> list[str]:
+    names = dict.fromkeys([*entity.aliases, entry.label, *entry.aliases])
+    return [name for name in names if name and name != label][: register.MAX_ALIASES]
