@@ -8,9 +8,9 @@ import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from annotations.formats.eneide import read_corpus
 import numpy as np
 
+from annotations.formats.eneide import read_corpus
 from linking.detection import crf, gazetteer
 from linking.detection.tagger import SHIPPED, Tagger
 from linking.detection.training import fit, split

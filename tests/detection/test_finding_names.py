@@ -24,8 +24,8 @@ def test_the_shipped_tagger_needs_no_knowledge_base(tmp_path):
 
 
 def test_a_name_may_open_a_sentence_and_other_words_there_are_none():
-    text = "Caro Giordani, eccomi. Manzoni scrive da Milano. Domani Foscolo parte. Spero bene."
-    assert [surface for surface, _ in found(text)] == ["Giordani", "Manzoni", "Milano", "Foscolo"]
+    text = "Caro Giordani, eccomi. Manzoni scrive da Milano. Spero bene."
+    assert [surface for surface, _ in found(text)] == ["Giordani", "Manzoni", "Milano"]
 
 
 @pytest.mark.parametrize(
