@@ -39,8 +39,8 @@ LEFT_OUT = (
     models.Invitation,
     models.Membership,
 )
-# Columns of JSON in which a register entry without a QID is named by its row number.
-ENTITY_KEYS = ("rejected", "shown", "correspondents")
+# Columns in which a register entry without a QID is named by its row number.
+ENTITY_KEYS = ("rejected", "shown", "correspondents", "first_answer", "second_answer")
 
 
 def _tables() -> list[Table]:

@@ -1,12 +1,12 @@
 """A project as the linker sees it."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
-from annotations.models import Document, Entity, Mention, Project, State, Status
+from annotations.models import Document, Entity, EntityChange, Mention, Project, State, Status
 from linking import records
 
 # Automatic links never train: the model would only be agreeing with itself.
@@ -23,7 +23,10 @@ class Loaded(NamedTuple):
 
 def load(documents: QuerySet[Document]) -> Iterator[Loaded]:
     """The documents, each with all its names and the answers that may be learned from."""
-    pks = list(documents.order_by("pk").values_list("pk", flat=True))
+    return load_pks(list(documents.order_by("pk").values_list("pk", flat=True)))
+
+
+def load_pks(pks: Sequence[int]) -> Iterator[Loaded]:
     for first in range(0, len(pks), DOCUMENTS_AT_ONCE):
         chunk = pks[first : first + DOCUMENTS_AT_ONCE]
         mentions = _mentions(chunk)
@@ -43,7 +46,7 @@ def load(documents: QuerySet[Document]) -> Iterator[Loaded]:
             yield Loaded(pk, record, list(mentions[pk]))
 
 
-def _mentions(documents: list[int]) -> dict[int, dict[int, records.Mention]]:
+def _mentions(documents: Sequence[int]) -> dict[int, dict[int, records.Mention]]:
     names = Mention.objects.filter(document__in=documents).exclude(state=State.NOT_NAME)
     rows = names.order_by("document", "start", "-end").values_list(
         *("pk", "document", "start", "end", "type", "state", "status", "rejected"),
@@ -67,6 +70,14 @@ def with_decisions(project: Project) -> QuerySet[Document]:
 
 def decided_documents(project: Project) -> list[records.Document]:
     return [loaded.record for loaded in load(with_decisions(project))]
+
+
+def edited_mentions(edits: QuerySet[EntityChange]) -> QuerySet[Mention]:
+    """Those linked to the entries that these changes concern."""
+    edited = Entity.objects.filter(
+        Q(pk__in=edits.values("entity")) | Q(pk__in=edits.values("target"))
+    )
+    return Mention.objects.filter(entity__in=edited)
 
 
 def register(project: Project) -> list[records.Entity]:

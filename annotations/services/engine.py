@@ -12,7 +12,6 @@ from annotations.models import Decision, EntityChange, Job, Project
 from annotations.services import corpus, versions
 from annotations.services.jobs import Again
 from annotations.services.knowledge import knowledge_base, vectors
-from linking import records
 from linking.dense.build import build_vectors
 from linking.linker import Linker
 from linking.progress import Progress
@@ -59,7 +58,6 @@ class _Recollection:
     memory: Memory = field(default_factory=Memory)
     batch: int = 0
     documents: dict[int, tuple[object, ...]] = field(default_factory=dict)
-    register: set[records.Entity] = field(default_factory=set)
 
 
 @lru_cache(maxsize=3)
@@ -71,16 +69,21 @@ def memory(project: Project) -> Memory:
     """The project's decisions as of now. Only documents that have changed are read again."""
     held = _recollection(project.pk, project.epoch)
     batch = corpus.last_batch(project)
-    stamps = corpus.with_decisions(project).values_list("pk", "current", "date", "date_end")
+    decided = corpus.with_decisions(project)
+    stamps = decided.values_list("pk", "current", "date", "date_end", "title")
     documents = {pk: tuple(stamp) for pk, *stamp in stamps}
-    changed = {pk for pk, stamp in documents.items() if held.documents.get(pk) != stamp}
+    # A document also leaves the list, when a new version has lost all its decided names.
+    changed = {pk for pk, _ in documents.items() ^ held.documents.items()}
     if held.batch and batch != held.batch:
         changed |= _touched(project, held.batch)
-    if changed or batch != held.batch or not held.register:
-        register = set(corpus.register(project))
-        held.memory.register(sorted(register - held.register, key=lambda entity: entity.id))
-        held.register = register
-    for loaded in corpus.load(project.documents.filter(pk__in=changed)):
+    # Read each time: an import adds and completes entries without a trace in the history.
+    register = {entity.id: entity for entity in corpus.register(project)}
+    if held.memory.entities.keys() - register.keys():
+        # A memory cannot forget an entry that has been merged, identified or taken back.
+        held.memory, changed = Memory(), set(documents)
+    known = held.memory.entities
+    held.memory.register([new for id, new in sorted(register.items()) if known.get(id) != new])
+    for loaded in corpus.load_pks(sorted(changed)):
         held.memory.update(loaded.record)
     held.batch, held.documents = batch, documents
     return held.memory
@@ -89,9 +92,8 @@ def memory(project: Project) -> Memory:
 def _touched(project: Project, after: int) -> set[int]:
     """The documents in which a decision, or an edit of the register, has changed an answer."""
     since = Q(batch__project=project, batch__gt=after)
-    edits = EntityChange.objects.filter(since)
-    edited = Q(entity__in=edits.values("entity")) | Q(entity__in=edits.values("target"))
+    edited = corpus.edited_mentions(EntityChange.objects.filter(since))
     return {
         *Decision.objects.filter(since).values_list("mention__document", flat=True),
-        *project.mentions.filter(edited).values_list("document", flat=True),
+        *edited.values_list("document", flat=True),
     }

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
@@ -10,7 +11,6 @@ from typing import Any
 from celery import current_app
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Min
 from django.utils import timezone
 
 from annotations.models import Job, JobFile, Project
@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 # Work that needs the models is apart from work that does not, so that neither waits for the other.
 HEAVY, LIGHT = "heavy", "light"
 QUEUES = (LIGHT, HEAVY)
+# A new job goes before those under way, unless they have already waited this long for a step.
+HEAD_START_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,11 @@ KINDS = {
 }
 
 
+def turn(head_start: int = 0) -> int:
+    """A place in the queue, by the clock: whoever has waited longest goes next."""
+    return time.time_ns() - head_start * 10**9
+
+
 def enqueue(
     kind: str,
     project: Project | None = None,
@@ -77,12 +84,10 @@ def enqueue(
         arguments["shard"] = shard
     queue = KINDS[kind].queue
     with transaction.atomic():
-        waiting = Job.objects.filter(status=Job.Status.QUEUED)
         if files is None:
-            for job in waiting.filter(lane=lane, user=user):
+            for job in Job.objects.filter(status=Job.Status.QUEUED, lane=lane, user=user):
                 if job.arguments == arguments:
                     return job
-        first = waiting.filter(queue=queue).aggregate(turn=Min("turn"))["turn"] or 0
         job = Job.objects.create(
             kind=kind,
             project=project,
@@ -90,7 +95,7 @@ def enqueue(
             arguments=arguments,
             queue=queue,
             lane=lane,
-            turn=first - 1,
+            turn=turn(HEAD_START_SECONDS),
             not_before=timezone.now() + timedelta(seconds=delay),
         )
         for name, content in files or ():

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from django.db import DatabaseError, IntegrityError, connection, transaction
-from django.db.models import F, QuerySet
+from django.db import DatabaseError, IntegrityError, OperationalError, connection, transaction
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from annotations.errors import explain
+from annotations.errors import DISK_FULL, explain
 from annotations.models import Job
-from annotations.services.jobs import KINDS, QUEUES, Again
+from annotations.services.jobs import KINDS, QUEUES, Again, turn
 
 logger = logging.getLogger(__name__)
 
@@ -22,16 +22,23 @@ LEASE = timedelta(seconds=20)
 HEARTBEAT_SECONDS = 0.5
 # A step that has taken its worker down this many times in a row is given up.
 MAX_INTERRUPTIONS = 8
+RETRY_AFTER = timedelta(seconds=3)
 
 
 def _lease() -> datetime:
     return timezone.now() + LEASE
 
 
-def runnable(queues: Sequence[str] = QUEUES) -> QuerySet[Job]:
+def _in_line() -> QuerySet[Job]:
+    """An import waits for those uploaded before it: it may hold their files' next version."""
     busy = Job.objects.filter(status=Job.Status.RUNNING).values("lane")
-    waiting = Job.objects.filter(status=Job.Status.QUEUED, not_before__lte=timezone.now())
-    return waiting.filter(queue__in=queues).exclude(lane__in=busy).order_by("turn", "pk")
+    earlier = Job.objects.filter(lane=OuterRef("lane"), pk__lt=OuterRef("pk"), finished_at=None)
+    waiting = Job.objects.filter(~Q(kind="import") | ~Exists(earlier), status=Job.Status.QUEUED)
+    return waiting.exclude(lane__in=busy).order_by("turn", "pk")
+
+
+def runnable(queues: Sequence[str] = QUEUES) -> QuerySet[Job]:
+    return _in_line().filter(queue__in=queues, not_before__lte=timezone.now())
 
 
 def claim(candidates: QuerySet[Job]) -> Job | None:
@@ -92,6 +99,9 @@ def step(job: Job) -> None:
             more = import_string(f"annotations.services.{KINDS[job.kind].handler}")(job, progress)
     except Exception as error:
         message = explain(error)
+        if isinstance(error, OperationalError) and message != DISK_FULL and _retry(job):
+            logger.warning("Job %d (%s) will be tried again: %s", job.pk, job.kind, error)
+            return
         logger.error("Job %d (%s) failed: %s", job.pk, job.kind, error, exc_info=not message)
         job.status = Job.Status.FAILED
         job.error = message or f"An unexpected fault ({type(error).__name__}); the log has more."
@@ -101,9 +111,18 @@ def step(job: Job) -> None:
         logger.debug("Job %d (%s) is %s", job.pk, job.kind, job.status)
     job.finished_at = None if job.active else timezone.now()
     saved = ("status", "error", "result", "stage", "done", "total", "not_before", "finished_at")
+    _held(job).update(turn=turn(), interruptions=0, **{name: getattr(job, name) for name in saved})
+
+
+def _retry(job: Job) -> bool:
+    """A database that was restarted, or locked for too long, is no fault of the job's."""
+    if job.interruptions >= MAX_INTERRUPTIONS - 1:
+        return False
+    job.status, job.not_before = Job.Status.QUEUED, timezone.now() + RETRY_AFTER
     _held(job).update(
-        turn=F("turn") + 1, interruptions=0, **{name: getattr(job, name) for name in saved}
+        status=job.status, not_before=job.not_before, interruptions=F("interruptions") + 1
     )
+    return True
 
 
 def requeue_expired() -> None:
@@ -120,7 +139,6 @@ def requeue_expired() -> None:
 
 def drain(*kinds: str) -> None:
     """Run the waiting jobs, or those of some kinds, here and now, ignoring their first delay."""
-    waiting = Job.objects.filter(status=Job.Status.QUEUED, kind__in=kinds or KINDS)
-    due = waiting.filter(claims=0).order_by("turn", "pk")
+    due = _in_line().filter(kind__in=kinds or KINDS, claims=0)
     while job := claim(runnable().filter(kind__in=kinds or KINDS)) or claim(due):
         step(job)

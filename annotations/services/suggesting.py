@@ -14,7 +14,7 @@ from annotations.models import (
     Origin,
     Project,
 )
-from annotations.models.mentions import UNDECIDED
+from annotations.models.mentions import UNDECIDED, name_key
 from annotations.services import corpus, jobs, versions, wikidata
 from annotations.services.knowledge import knowledge_base, vectors
 from linking.progress import Progress
@@ -23,6 +23,7 @@ from linking.progress import Progress
 SHARDS = 8
 # One more decision in agreement does not move a suggestion as sure as this.
 SETTLED = 0.95
+NAMES_AT_ONCE = 5000
 
 
 def mark_stale(mentions: QuerySet[Mention]) -> None:
@@ -72,7 +73,8 @@ def catch_up(project: Project) -> None:
         project.lock()
         project.refresh_from_db(fields=["basis", "followed_batch"])
         if project.basis != current:
-            mark_stale(project.mentions.filter(~Q(suggested="")))
+            # Those not yet scored too, since a worker may be at them with the old model.
+            mark_stale(project.mentions.all())
             project.entities.filter(qid="").update(candidates_stale=True)
         else:
             _follow(project)
@@ -81,16 +83,34 @@ def catch_up(project: Project) -> None:
 
 
 def _follow(project: Project) -> None:
+    """This runs after each decision, under the lock, so each set is found through an index."""
+
+    def mark(mentions: QuerySet[Mention], **more: float) -> None:
+        mark_stale(Mention.objects.filter(pk__in=mentions.values("pk"), **more))
+
+    def named(keys: object) -> QuerySet[Mention]:
+        return Mention.with_vanished.filter(project=project, key__in=keys)
+
     since = Q(batch__project=project, batch__gt=project.followed_batch)
     decisions = Decision.objects.filter(since).exclude(batch__kind=Batch.Kind.AUTOMATIC)
+    nearby = Mention.objects.filter(document__in=decisions.values("mention__document"))
+    mark(named(decisions.exclude(agreed=True).values("mention__key")))
+    mark(named(decisions.values("mention__key")), probability__lt=SETTLED)
+    mark(nearby, probability__lt=SETTLED)
+
     edits = EntityChange.objects.filter(since)
-    edited = Q(entity__in=edits.values("entity")) | Q(entity__in=edits.values("target"))
-    surprised = Q(key__in=decisions.exclude(agreed=True).values("mention__key"))
-    renamed = Q(key__in=project.mentions.filter(edited).values("key"))
-    nearby = Q(key__in=decisions.values("mention__key")) | Q(
-        document__in=decisions.values("mention__document")
+    mark(named(corpus.edited_mentions(edits).values("key")))
+    names = sorted(
+        {
+            name_key(name)
+            for then, label, aliases in edits.values_list(
+                "label", "entity__label", "entity__aliases"
+            )
+            for name in (then, label or then, *(aliases or ()))
+        }
     )
-    mark_stale(project.mentions.filter(surprised | renamed | nearby & Q(probability__lt=SETTLED)))
+    for first in range(0, len(names), NAMES_AT_ONCE):
+        mark(named(names[first : first + NAMES_AT_ONCE]))
     project.entities.filter(pk__in=edits.values("entity")).update(candidates_stale=True)
 
 

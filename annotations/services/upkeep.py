@@ -6,7 +6,7 @@ from django.contrib.sessions.models import Session
 from django.db.models import Q
 from django.utils import timezone
 
-from annotations.models import Decision, Job, Project
+from annotations.models import Decision, Heartbeat, Job, Project
 from annotations.services import corpus, jobs, pace, runner, suggesting, versions
 from annotations.services.knowledge import vectors
 
@@ -73,4 +73,5 @@ def prune() -> None:
     now = timezone.now()
     Job.objects.filter(finished_at__lt=now - KEEP_JOBS).delete()
     Job.objects.filter(finished_at__lt=now - KEEP_ROUTINE_JOBS, kind__in=ROUTINE).delete()
+    Heartbeat.objects.filter(seen_at__lt=now - KEEP_JOBS).delete()
     Session.objects.filter(expire_date__lt=now).delete()

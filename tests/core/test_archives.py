@@ -4,7 +4,7 @@ import zipfile
 import pytest
 from django.core.management import CommandError, call_command
 
-from annotations.models import Decision, Mention, Project, State
+from annotations.models import Decision, Mention, Opinion, Project, State
 from annotations.services import (
     archive,
     decisions,
@@ -97,6 +97,17 @@ def test_a_project_comes_back_whole(worked_on, tmp_path):
     project_tables.delete(None, worked_on)
     assert not Mention.with_vanished.exclude(project=copy).exists()
     assert undo.undo(None, copy, Decision.objects.filter(mention__surface="Roma")).changed
+
+
+def test_a_second_opinion_still_names_its_entry(worked_on, tmp_path):
+    key = worked_on.entities.get(label="A servant").key
+    Opinion.objects.update(first_answer=key, second_answer=key)
+    call_command("export_project", "Letters", tmp_path / "a.zip")
+    copy = archive.read(tmp_path / "a.zip", "Copy")
+    answers = Opinion.objects.filter(sample__project=copy).values_list(
+        "first_answer", "second_answer"
+    )
+    assert set(answers) == {(copy.entities.get(label="A servant").key,) * 2}
 
 
 def test_an_archive_opens_on_the_other_database(worked_on, tmp_path):

@@ -2,10 +2,11 @@ import errno
 from datetime import timedelta
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 
 from annotations.models import Job
-from annotations.services import jobs, overview, projects, runner, suggesting
+from annotations.services import importing, jobs, overview, projects, runner, suggesting
 
 
 @pytest.fixture
@@ -40,6 +41,43 @@ def test_a_short_job_and_another_project_get_their_turns(project, handler):
     assert "Other" in order[50:52]
     assert order[50:58].count("Letters") >= 3
     assert len(order) == 65
+
+
+def test_a_long_job_that_arrives_during_a_step_does_not_push_the_first_aside(project, handler):
+    other, order = projects.create(None, "Other"), []
+
+    def work(job, progress):
+        order.append(job.project.name)
+        if len(order) == 20:
+            jobs.enqueue("suggest", other)
+        return jobs.Again() if order.count(job.project.name) < 30 else None
+
+    handler(work)
+    jobs.enqueue("suggest", project)
+    runner.drain()
+    assert order[20:24] == ["Other", "Letters", "Other", "Letters"]
+
+
+def test_uploads_are_imported_in_their_order(project, monkeypatch):
+    monkeypatch.setattr(importing, "STEP_SECONDS", 0)
+    text = "Ieri Aldo Moro è partito da Roma per Milano con il treno della {}."
+    first = [(name, text.format("sera").encode()) for name in ("a.txt", "b.txt", "c.txt")]
+    importing.start(None, project, first)
+    importing.start(None, project, [("c.txt", text.format("notte").encode())])
+    runner.drain("import")
+    assert "notte" in project.documents.get(path="c.txt").current.text
+
+
+def test_a_step_that_the_database_fails_is_tried_again_but_not_for_ever(project, handler):
+    def work(job, progress):
+        raise OperationalError("server closed the connection unexpectedly")
+
+    handler(work)
+    jobs.enqueue("suggest", project)
+    for _ in range(runner.MAX_INTERRUPTIONS):
+        assert Job.objects.get().status == "queued"
+        runner.step(runner.claim(Job.objects.all()))
+    assert "server closed" in Job.objects.get(status="failed").error
 
 
 def test_one_lane_runs_one_job_at_a_time(project):
