@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
+import django_filters as filters
+from django import forms
 from django.contrib.auth.models import User
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers, viewsets
@@ -44,6 +46,15 @@ def _is_typed(field: serializers.Field, value: Any) -> bool:
 
 def row_id(**options: Any) -> serializers.IntegerField:
     return serializers.IntegerField(min_value=0, max_value=2**53, **options)
+
+
+class WholeNumberFilter(filters.NumberFilter):
+    """A row's id or a year, within what the databases can compare."""
+
+    field_class = forms.IntegerField
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **{"min_value": -(2**53), "max_value": 2**53} | options)
 
 
 def text(max_length: int, **options: Any) -> serializers.CharField:

@@ -7,13 +7,16 @@ import django_filters as filters
 from django.core.files.uploadedfile import UploadedFile
 from django.db.models import Q, QuerySet
 from django.http import FileResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
-from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
-from annotations.api.base import Body, Data, InProject, operation, row_id, text
+from annotations.api.base import Body, Data, InProject, WholeNumberFilter, operation, row_id, text
 from annotations.api.jobs import JobSerializer, downloads
+from annotations.api.policy import JSONParser
 from annotations.models import Document, Job, Role
 from annotations.services import documents, exporting, importing, marking, members, release
 from annotations.views.documents import attachment
@@ -57,6 +60,10 @@ class UploadSerializer(serializers.Serializer):
     )
 
 
+class VersionSerializer(serializers.Serializer):
+    version = row_id(required=False, help_text="An earlier version's number, counting from 1.")
+
+
 class DateSerializer(Body):
     date = serializers.CharField(
         max_length=100,
@@ -78,8 +85,8 @@ class AssignmentSerializer(Body):
 class DocumentFilter(filters.FilterSet):
     path = filters.CharFilter()
     assignee = filters.CharFilter("assignee__username")
-    first_year = filters.NumberFilter("year", "gte")
-    last_year = filters.NumberFilter("year", "lte")
+    first_year = WholeNumberFilter("year", "gte")
+    last_year = WholeNumberFilter("year", "lte")
     q = filters.CharFilter(method="search", help_text="Part of the title or the path.")
 
     class Meta:
@@ -114,12 +121,19 @@ class Documents(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
         """Upload files. The job's result is the report on them."""
         return importing.start(self.user, self.project, _contents(data["files"]), data["replace"])
 
+    @extend_schema(parameters=[VersionSerializer])
     @downloads
     @action(detail=True)
     def source(self, request: Request, **_: Any) -> FileResponse:
         """The bytes as they were uploaded."""
         document = self.get_object()
-        return attachment(document.path, documents.content(document))
+        query = VersionSerializer(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        number = query.validated_data.get("version")
+        version = (
+            get_object_or_404(document.versions, number=number) if number else document.current
+        )
+        return attachment(document.path, version.content)
 
     @action(detail=True, methods=["put"], parser_classes=[JSONParser])
     @operation(body=DateSerializer, returns=DocumentSerializer)

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db.models import Exists, OuterRef, QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
 from rest_framework.decorators import action
@@ -23,6 +24,7 @@ class SelectionSerializer(serializers.Serializer):
     entity = row_id(required=False)
     batch = row_id(required=False)
     decision = row_id(required=False)
+    up_to = row_id(required=False, help_text="Nothing after this batch.")
 
 
 class UndoSerializer(Body, SelectionSerializer):
@@ -97,8 +99,18 @@ class Decisions(Selected):
     serializer_class = DecisionSerializer
 
     def rows(self) -> Any:
-        chosen = activity.decisions(self.project, self.selection())
-        return chosen.prefetch_related("batch").order_by("-pk")
+        chosen = self.selection()
+        if chosen.decision_filter():
+            # From the few decisions to their batches, and not the other way.
+            narrow = Decision.objects.filter(chosen.decision_filter())
+            rows = narrow.filter(Exists(self.batches(chosen).filter(pk=OuterRef("batch"))))
+        else:
+            # In this form the index of batches gives the order, and nothing is sorted.
+            rows = Decision.objects.filter(batch__in=self.batches(chosen))
+        return rows.prefetch_related("batch").order_by("-batch", "-pk")
+
+    def batches(self, chosen: activity.Selection) -> QuerySet[Batch]:
+        return self.project.batches.filter(chosen.batch_filter())
 
 
 @selectable

@@ -1,12 +1,17 @@
-"""Paging and errors, as the settings name them to Django REST framework."""
+"""Parsing, paging and errors, as the settings name them to Django REST framework."""
 
-from typing import Any
+import logging
+from typing import IO, Any
 
-from rest_framework import pagination, views
+import orjson
+from rest_framework import pagination, parsers, views
+from rest_framework.exceptions import ParseError
 from rest_framework.response import Response
 
 from annotations.errors import explain
 from linking.errors import DelicateError
+
+logger = logging.getLogger(__name__)
 
 REFUSALS = {
     "400": "The request is malformed. The body names the fields.",
@@ -14,9 +19,20 @@ REFUSALS = {
     "403": "This needs another role.",
     "404": "There is no such thing, or you are not a member of its project.",
     "409": "The request is well formed, but cannot be granted. `detail` says why.",
+    "413": "The request is too large.",
     "415": "The body is not in the expected media type.",
     "503": "Nothing was saved, because the disk or the database failed. Try again.",
 }
+
+
+class JSONParser(parsers.JSONParser):
+    """Unlike the standard library, orjson refuses deep nesting and halves of characters."""
+
+    def parse(self, stream: IO[Any], *_: Any, **__: Any) -> Any:
+        try:
+            return orjson.loads(stream.read())
+        except orjson.JSONDecodeError as error:
+            raise ParseError(f"The body is not JSON: {error}") from error
 
 
 class Pages(pagination.PageNumberPagination):
@@ -26,11 +42,13 @@ class Pages(pagination.PageNumberPagination):
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
-    if message := explain(error):
-        return Response(
-            {"detail": message}, status=409 if isinstance(error, DelicateError) else 503
-        )
-    return views.exception_handler(error, context)
+    if isinstance(error, DelicateError):
+        return Response({"detail": str(error)}, status=409)
+    response = views.exception_handler(error, context)
+    if response is None and (message := explain(error)):
+        logger.error("A request failed: %s", error)
+        return Response({"detail": message}, status=503)
+    return response
 
 
 def declare_refusals(result: dict[str, Any], **_: Any) -> dict[str, Any]:

@@ -8,16 +8,19 @@ from rest_framework.generics import get_object_or_404
 
 from annotations.api.base import Body, Data, InProject, operation, row_id, text
 from annotations.api.jobs import JobSerializer
-from annotations.models import Job, ModelVersion, Project
+from annotations.models import Job, ModelVersion, Project, Role
 from annotations.services import (
     access,
     archive,
     overview,
     project_tables,
     projects,
+    reconciliation,
     versions,
     wikidata,
 )
+from annotations.views.accounts import full_address
+from linking.errors import DelicateError
 
 
 class ProjectSerializer(serializers.ModelSerializer):
@@ -52,6 +55,16 @@ class StandingSerializer(serializers.Serializer):
     mentions = serializers.IntegerField()
     undecided = serializers.IntegerField()
     states = serializers.DictField(child=serializers.IntegerField())
+
+
+class ActivitySerializer(serializers.Serializer):
+    running = serializers.ListField(child=serializers.DictField())
+    failures = serializers.ListField(child=serializers.DictField())
+    stalled = serializers.BooleanField(help_text="There is work, and no worker to do it.")
+
+
+class AddressSerializer(serializers.Serializer):
+    address = serializers.CharField(help_text="Yours alone, unless the service is open.")
 
 
 class RetrainingSerializer(Body):
@@ -89,6 +102,19 @@ class Projects(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
         """How far the review has come."""
         return overview.standing(self.project)
 
+    @action(detail=True)
+    @operation(returns=ActivitySerializer)
+    def activity(self) -> overview.Activity:
+        """What the workers are doing for the project, and what has failed."""
+        return overview.activity(self.project)
+
+    @action(detail=True, reads=Role.LEAD)
+    @operation(returns=AddressSerializer)
+    def reconciliation(self) -> Data:
+        """Where OpenRefine and TEI Publisher find the project."""
+        member = access.membership(self.user, self.project.slug, Role.LEAD)
+        return {"address": full_address(self.request, reconciliation.address_for(member))}
+
     @action(detail=True, methods=["post"])
     @operation(returns=JobSerializer, status=202)
     def suggest(self) -> Job:
@@ -111,7 +137,10 @@ class Projects(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
     @operation()
     def refresh(self) -> None:
         """Ask Wikidata which of the register's items have been merged or deleted."""
+        if not wikidata.is_on():
+            raise DelicateError("Live look-ups are off, so Wikidata cannot be asked.")
         wikidata.request_refresh(self.project)
+        wikidata.request_identifiers(self.project)
 
 
 class ModelVersionSerializer(serializers.ModelSerializer):

@@ -158,7 +158,7 @@ def suggest(request: HttpRequest, slug: str, kind: str, key: str = "") -> HttpRe
     if kind != "entity":
         raise Http404
     cursor = request.GET.get("cursor", "")
-    offset = int(cursor[:3]) if cursor.isdecimal() else 0
+    offset = int(cursor[:9]) if cursor.isdecimal() else 0
     found = search.search(_project(request, slug, key), prefix, offset=offset, limit=SUGGESTIONS)
     return JsonResponse({"result": [_described(hit, "notable") for hit in found.hits]})
 

@@ -8,7 +8,7 @@ from rest_framework import mixins, serializers
 from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
 
-from annotations.api.base import Body, Data, InProject, operation, row_id, text
+from annotations.api.base import Body, Data, InProject, WholeNumberFilter, operation, row_id, text
 from annotations.models import EntityType, Mention, Role, State
 from annotations.services import (
     concordance,
@@ -118,10 +118,10 @@ class MendingSerializer(RevisionSerializer):
 
 
 class MentionFilter(filters.FilterSet):
-    document = filters.NumberFilter("document_id")
-    entity = filters.NumberFilter("entity_id")
-    first_year = filters.NumberFilter("document__year", "gte")
-    last_year = filters.NumberFilter("document__year", "lte")
+    document = WholeNumberFilter(method="in_document")
+    entity = WholeNumberFilter("entity_id")
+    first_year = WholeNumberFilter("document__year", "gte")
+    last_year = WholeNumberFilter("document__year", "lte")
     order = filters.ChoiceFilter(
         choices=[(order, order) for order in review.ORDERS],
         method="queue",
@@ -131,6 +131,10 @@ class MentionFilter(filters.FilterSet):
     class Meta:
         model = Mention
         fields = ["state", "status", "type", "origin", "suggested"]
+
+    def in_document(self, mentions: QuerySet[Mention], name: str, pk: int) -> QuerySet[Mention]:
+        # Asked directly, SQLite would go through all the project's mentions.
+        return mentions.filter(pk__in=Mention.objects.filter(document=pk))
 
     def queue(self, mentions: QuerySet[Mention], name: str, order: str) -> QuerySet[Mention]:
         return review.in_order(mentions.filter(state=State.OPEN), order)

@@ -9,6 +9,7 @@ from rest_framework.decorators import action
 from annotations.api.base import Body, Data, InProject, operation, text
 from annotations.models import Invitation, Membership, Role
 from annotations.services import members, pace
+from annotations.views.accounts import full_address
 
 
 class MemberSerializer(serializers.ModelSerializer):
@@ -96,7 +97,7 @@ class Invitations(mixins.ListModelMixin, InProject):
     @operation(body=NewInvitationSerializer, returns=InvitationLinkSerializer, status=201)
     def create(self, data: Data) -> Data:
         invitation, token = members.invite(self.user, self.project, **data)
-        link = self.request.build_absolute_uri(reverse("join", args=[token]))
+        link = full_address(self.request, reverse("join", args=[token]))
         return {"invitation": invitation, "link": link}
 
     @operation()

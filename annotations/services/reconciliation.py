@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
 
 from annotations.models import Entity, Membership, Project, State
@@ -35,6 +36,11 @@ def key_for(member: Membership) -> str:
         "reconciliation", f"{member.pk} {member.user.password}", algorithm="sha256"
     )
     return f"{member.pk}-{secret.hexdigest()[:32]}"
+
+
+def address_for(member: Membership) -> str:
+    key = [] if member.project.open_reconciliation else [key_for(member)]
+    return reverse("reconcile", args=[member.project.slug, *key])
 
 
 def key_opens(project: Project, key: str) -> bool:

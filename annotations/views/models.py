@@ -33,7 +33,7 @@ def model(request: Request, project: Project) -> HttpResponse:
         "charts": _charts(rankers[::-1], described.metrics) if described else [],
         "importance": importance,
         "largest_drop": max((feature["drop"] for feature in importance), default=0) or 1,
-        "new_decisions": upkeep.new_decisions(project),
+        "new_decisions": upkeep.new_decisions(project) if project.retrain_after else 0,
         "needed": upkeep.decisions_needed(project),
     }
     return render(request, "projects/model.html", context)

@@ -4,7 +4,6 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
@@ -19,6 +18,7 @@ from annotations.services import (
     wikidata,
 )
 from annotations.services.knowledge import knowledge_base
+from annotations.views.accounts import full_address
 from annotations.views.base import Request, project_view
 from annotations.views.documents import attachment
 from linking.errors import DelicateError
@@ -111,13 +111,10 @@ def project_settings(request: Request, project: Project) -> HttpResponse:
         else:
             messages.success(request, "The settings are saved.")
             return redirect("project-settings", project.slug)
-    key = [] if project.open_reconciliation else [reconciliation.key_for(request.membership)]
     context = {
         "form": form,
         "archive": archive.newest(project),
-        "reconciliation": request.build_absolute_uri(
-            reverse("reconcile", args=[project.slug, *key])
-        ),
+        "reconciliation": full_address(request, reconciliation.address_for(request.membership)),
     }
     return render(request, "projects/settings.html", context)
 

@@ -23,7 +23,7 @@ EDITORS_WRITE = (
     "documents/{id}/complete",
 )
 EDITORS_READ = ("undo", "readings", "double-review", "search/wikidata")
-LEADS_READ = ("jobs", "members", "invitations", "automatic", "disagreements")
+LEADS_READ = ("reconciliation", "jobs", "members", "invitations", "automatic", "disagreements")
 
 
 def as_user(user):

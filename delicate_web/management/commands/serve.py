@@ -7,6 +7,7 @@ from django.urls import reverse
 from waitress import create_server
 
 from annotations.management import base
+from annotations.middleware import MAX_REQUEST_BYTES
 from annotations.services import accounts, demo, jobs
 from delicate_web import processes
 from delicate_web.wsgi import application
@@ -36,7 +37,15 @@ class Command(base.Command):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with processes.Supervisor([*workers, processes.BEAT]):
-            server = create_server(application, sockets=[listener], threads=6, ident="DELICATE")
+            server = create_server(
+                application,
+                sockets=[listener],
+                threads=6,
+                ident="DELICATE",
+                max_request_body_size=MAX_REQUEST_BYTES,
+                # Without its proxy's X-Forwarded-Proto, an https site would redirect for ever.
+                clear_untrusted_proxy_headers=False,
+            )
             self.say(f"DELICATE is at {address}/ (Ctrl-C stops it).")
             if token := accounts.setup_token():
                 self.say(f"Create the lead's account: {address}{reverse('setup', args=[token])}")
