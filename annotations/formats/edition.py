@@ -12,7 +12,7 @@ from urllib.parse import quote
 from annotations.formats.flow import Flow, Gap
 from annotations.formats.markup import Element, Patch
 from annotations.formats.parsing import Source
-from annotations.formats.pointers import AUTOMATIC, OURS, Pointers, is_answer
+from annotations.formats.pointers import AUTOMATIC, OURS, Pointers, is_answer, qid_of
 from annotations.formats.records import BlockKind, Change, Edits, Identifier, Name, Reading, Span
 
 SHARED_ENTITY = "The tag comes out of an entity, which other passages may share."
@@ -204,6 +204,10 @@ class TagWriter(ABC):
     def retype(self, element: Element, type: str) -> None: ...
 
     @abstractmethod
+    def keep_as_name(self, element: Element, type: str) -> None:
+        """Mark an element that may have been known for a name only by the link that it loses."""
+
+    @abstractmethod
     def drop(self, element: Element, identifiers: set[Identifier]) -> None: ...
 
     @abstractmethod
@@ -238,6 +242,8 @@ class TagWriter(ABC):
             self.drop(element, dropped)
         change = replace(change, type=change.type or name.type)
         left = [i for i in added if {self.add(part, i, change) for part in tag.parts} != {True}]
+        if dropped and not qid_of(added):
+            self.keep_as_name(tag.parts[0], change.type)
         signed = len(left) < len(added) or (restated and not left)
         unlinked = any(map(is_answer, dropped)) or (dropped and dropped == set(name.pointers))
         for element in tag.elements if signed or unlinked or restated else ():

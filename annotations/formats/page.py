@@ -1,17 +1,18 @@
 """Reads HTML whose names are marked with RDFa, with classes, or as plain links."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Self
 
 from annotations.formats.dates import DateError, date_key, parse_date
-from annotations.formats.edition import Edition, Spelling
+from annotations.formats.edition import Edition, Spelling, Tag
 from annotations.formats.entity_types import local_name, type_in
 from annotations.formats.flow import Gap
 from annotations.formats.markup import Element, Text
 from annotations.formats.parsing import HTML_BLOCKS, Source, parse_html, words
 from annotations.formats.pointers import AUTHORITIES, Pointers, qid_of
-from annotations.formats.rdfa import Graph, Statement, properties_of
+from annotations.formats.rdfa import Graph, Statement, in_rdfa, properties_of
 from annotations.formats.records import (
     BlockKind,
     Correspondent,
@@ -153,11 +154,11 @@ class Page(Edition):
         mentions = bool(thing and properties & _MENTIONS)
         if "bibliographicreference" in typeof.lower():
             return None
-        if properties & {*SAME_AS, "url"} and self._in_name(element):
+        if properties & {*SAME_AS, "url"} and self._describes_another(element, span):
             return None
         # An href alone makes no statement about a name.
-        in_rdfa = thing and ("href" not in attrs or "resource" in attrs or typeof or mentions)
-        stated = self._rdfa_pointers(element, thing) if in_rdfa else []
+        states = thing and ("href" not in attrs or "resource" in attrs or typeof or mentions)
+        stated = self._rdfa_pointers(element, thing) if states else []
         linked = self._link_pointers(element, stated)
         node = _NODE.search(element.get("href"))
         type = type_in(classes) or type_in(typeof) or self.graph.type(thing)
@@ -192,8 +193,22 @@ class Page(Edition):
             and (place[1].attribute != "href" or place[0].scheme not in for_readers)
         ]
 
-    def _in_name(self, element: Element) -> bool:
-        return any(outer in self.places for outer in element.lineage())
+    def _describes_another(self, element: Element, span: Span) -> bool:
+        """Whether it lies in a name, or is the "Wikidata" link of a thing with another label."""
+        around = [outer for outer in element.lineage() if outer is not element]
+        subject = next(filter(None, map(self.graph.about.get, around)), "")
+        labels = self.graph.values(subject, *_LABELS) if self.graph.type(subject) else []
+        words = self.flow.text[span[0] : span[1]]
+        return any(outer in self.places for outer in around) or bool(labels and words not in labels)
+
+    def unstated_links(self) -> Iterator[tuple[Tag, Identifier]]:
+        """The links to authorities that an RDFa parser cannot see: plain links and microdata."""
+        for tag in self.tags.values():
+            places = [place for element in tag.elements for place in self.places[element]]
+            stated = {identifier for identifier, place in places if in_rdfa(place)}
+            links = [p for p in tag.name.pointers if p.scheme in AUTHORITIES and p not in stated]
+            for link in sorted(links, key=lambda link: link.scheme != "wikidata"):
+                yield tag, link
 
     def _rdfa_pointers(self, element: Element, thing: str) -> list[Place]:
         if thing.startswith("_:"):

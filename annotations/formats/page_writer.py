@@ -36,6 +36,11 @@ def declaration(
     return "".join(f"<meta{attributes({'about': subject} | row)}/>" for row in rows)
 
 
+def reference(link: Identifier, path: str = "") -> dict[str, str]:
+    """The attributes by which an element states its link in RDFa."""
+    return {"property": _REFERS, "resource": address(link, path)}
+
+
 class _PageWriter(TagWriter):
     def __init__(self, page: Page, patch: Patch, edits: Edits) -> None:
         super().__init__(page, patch, edits)
@@ -76,6 +81,14 @@ class _PageWriter(TagWriter):
         if not typing:
             self.patch.set(element, "class", f"{element.get('class')} {USUAL_WORDS[type]}".strip())
 
+    def keep_as_name(self, element: Element, type: str) -> None:
+        classes = self.patch.get(element, "class")
+        marks = f"{classes} {element.get('typeof')} {element.get('itemtype')}"
+        if not type_word(marks)[0] and (type or "mention" not in classes.split()):
+            self.patch.set(
+                element, "class", f"{classes} {USUAL_WORDS.get(type, 'mention')}".strip()
+            )
+
     def drop(self, element: Element, identifiers: set[Identifier]) -> None:
         for identifier, place in self.page.places[element]:
             if identifier not in identifiers:
@@ -113,7 +126,7 @@ class LinkWriter(_PageWriter):
             if attribute != "href" or (anchor and not get("href")):
                 attrs[attribute] = f"{get(attribute) or ''} {token}".strip()
         if not get("resource") and not get("property"):
-            attrs |= {"property": _REFERS, "resource": full}
+            attrs |= reference(link, self.pointers.path)
         return attrs or {"data-sameas": f"{get('data-sameas') or ''} {full}".strip()}
 
     def add(self, element: Element, identifier: Identifier, change: Change) -> bool:

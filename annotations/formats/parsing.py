@@ -67,6 +67,8 @@ def decode(data: bytes, path: str, markup: bool) -> Source:
     if not encoding:
         declared = _DECLARED.search(data[:4096]) if markup else None
         encoding = declared[1].decode() if declared else "utf-8"
+        if encoding.upper().startswith("UTF-16"):
+            raise FormatError(path, f"it declares {encoding}, but is not saved as that.", 1)
     try:
         return Source(path, data.decode(encoding), encoding)
     except LookupError:

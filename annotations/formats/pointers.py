@@ -29,13 +29,19 @@ _PATTERNS = {
 }
 AUTHORITIES = ("wikidata", *_AUTHORITIES)
 _ABSOLUTE = re.compile(r"[a-zA-Z][\w+.-]*:|/")
+# What editors put where they have no identifier yet. The names that share one are not the same.
+_PLACEHOLDER = re.compile(
+    r"\W*|unknown|todo|tbd|(?:wd|viaf|gnd|geonames):"
+    r"|https?://[\w.]*(?:wikidata\.org|viaf\.org|d-nb\.info|geonames\.org)[a-z/]*",
+    re.IGNORECASE,
+)
 _FILE = re.compile(r"#|/|\.(?:xml|tei|x?html?)$")
 
 
 def parse_pointer(raw: str, path: str = "") -> Identifier | None:
-    """The identifier in one pointer of the file at `path`; None if it is empty."""
+    """The identifier in one pointer of the file at `path`; None for a placeholder."""
     raw = raw.strip()
-    if raw in ("", "#"):
+    if _PLACEHOLDER.fullmatch(raw):
         return None
     if raw in (NIL, f"{OURS}nil"):
         return NOT_IN_WIKIDATA

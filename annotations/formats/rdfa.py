@@ -22,6 +22,17 @@ class Statement(NamedTuple):
     """The attribute that holds the value; empty when the value is the element's text."""
 
 
+def in_rdfa(statement: Statement) -> bool:
+    """Whether an RDFa parser reads it."""
+    element, attribute = statement
+    if attribute in ("resource", "about"):
+        return True
+    related = element.get("property") or element.get("typeof") or ":" in element.get("rel")
+    return (
+        bool(related) and attribute in ("href", "content", "") and "resource" not in element.attrs
+    )
+
+
 def properties_of(element: Element) -> tuple[str, ...]:
     get = element.attrs.get
     return _local_names(f"{get('property', '')} {get('rel', '')} {get('itemprop', '')}")

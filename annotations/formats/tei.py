@@ -7,7 +7,7 @@ from annotations.formats.edition import Edition, Spelling
 from annotations.formats.entity_types import type_in
 from annotations.formats.flow import Gap
 from annotations.formats.markup import Element, Text
-from annotations.formats.parsing import Source, parse_xml
+from annotations.formats.parsing import Source, parse_xml, words
 from annotations.formats.pointers import AUTHORITIES, Pointers
 from annotations.formats.records import Identifier, Name, Reading, Span
 from annotations.formats.register import WORKS, is_listed_work, read_entries
@@ -16,7 +16,7 @@ from annotations.formats.tei_header import Header
 VERBATIM = "verbatim"
 """The `rend` of a division whose white space is part of the text."""
 
-_ROOTS = ("TEI", "teiCorpus", "listPerson", "listPlace", "listOrg", "listBibl", "standOff")
+_ROOTS = words("tei teicorpus listperson listplace listorg listbibl standoff")
 _P5 = Spelling("xml:id", "next", "prev", "resp", "cert")
 # P4 gives names no resp or cert. Its free label, n, marks an automatic link.
 _P4 = Spelling("id", "next", "prev", "n", "", mark="")
@@ -26,9 +26,8 @@ class TeiEdition(Edition):
     def __init__(self, source: Source) -> None:
         super().__init__(source, root := parse_xml(source))
         self.p4 = root.name.lower() in ("tei.2", "teicorpus.2")
-        if not (
-            self.p4 or root.name in _ROOTS or "tei-c.org/ns" in source.text[root.start : root.inner]
-        ):
+        in_namespace = "tei-c.org/ns" in source.text[root.start : root.inner]
+        if not (self.p4 or in_namespace or root.name.lower() in _ROOTS):
             raise source.error(f"this is XML but not TEI: its root is <{root.name}>.", root.start)
         self.spelling = _P4 if self.p4 else _P5
         self._by_id: dict[str, Element] = {}
@@ -140,6 +139,8 @@ class TeiEdition(Edition):
                 )
             case "bibl" | "biblStruct" | "biblFull":
                 return is_listed_work(element)
+            case "person" | "place" | "org":
+                return element is self.root
             case "include":
                 return element.foreign
         return element.name in tei.UNREAD
@@ -207,7 +208,8 @@ class TeiEdition(Edition):
         )
         if name in tei.NAMES_IF_LINKED and not found:
             return None
-        if name == "ref" and not type and not any(i.scheme in AUTHORITIES for _, i, _ in found):
+        known = element.get("type") == "name" or any(i.scheme in AUTHORITIES for _, i, _ in found)
+        if name == "ref" and not type and not known:
             return None
         if not type and found and not element.get("type"):
             type = self._types.get(found[0][1], "")

@@ -76,7 +76,8 @@ class TeiWriter(TagWriter):
         attribute = "target" if name == "ref" else "ref"
         if name == "ref" and get("cRef"):
             return None
-        return attribute, " ".join(filter(None, (get(attribute), token)))
+        had = get(attribute) or ""
+        return attribute, f"{had} {token}" if any(map(self.pointers.parse, had.split())) else token
 
     def add(self, element: Element, identifier: Identifier, change: Change) -> bool:
         room = self._room(element.name, lambda name: self.patch.get(element, name), identifier)
@@ -101,6 +102,10 @@ class TeiWriter(TagWriter):
         kept = [t for t in tokens if self.edition.identifier(attribute, t) not in identifiers]
         if kept != tokens:
             self.patch.set(element, attribute, " ".join(kept))
+
+    def keep_as_name(self, element: Element, type: str) -> None:
+        if element.name == "ref" and not self.patch.get(element, "type"):
+            self.patch.set(element, "type", self.type_words[type] if type else "name")
 
     def retype(self, element: Element, type: str) -> None:
         if element.name in tei.GENERIC_NAMES:

@@ -2,18 +2,21 @@
 
 import zlib
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from annotations.formats.edition import SHARED_ENTITY, Edition, NewTag, Piece, Refusal, TagWriter
 from annotations.formats.markup import Element, Patch, attributes
 from annotations.formats.page import Page
-from annotations.formats.page_writer import LinkWriter, RdfaWriter
+from annotations.formats.page_writer import LinkWriter, RdfaWriter, reference
 from annotations.formats.placing import Placer, Spans, checked_span
 from annotations.formats.records import Change, Edits, FormatError, Span
 from annotations.formats.tei import TeiEdition
 from annotations.formats.tei_writer import TeiWriter
 
 Refused = list[tuple[Change, str]]
+# An element with one of these has no room for another statement.
+_STATING = ("property", "resource", "about", "typeof", "itemtype")
 
 
 def splice(edition: Edition, edits: Edits, across_blocks: bool = False) -> tuple[str, Refused]:
@@ -22,7 +25,7 @@ def splice(edition: Edition, edits: Edits, across_blocks: bool = False) -> tuple
     Tags are taken away, moved and edited in that order, and the source is parsed again after each
     step: a result that does not read as the original did is never handed out.
     """
-    text, refused = edition.reading.text, Refused()
+    original, text, refused = edition.source.text, edition.reading.text, Refused()
 
     def advance(patch: Patch) -> Edition:
         if (source := patch.apply()) == edition.source.text:
@@ -49,7 +52,13 @@ def splice(edition: Edition, edits: Edits, across_blocks: bool = False) -> tuple
     changes = [change for change in changes if not change.remove and change not in declined]
     step = _Step(edition, across_blocks)
     step.edit(replace(edits, changes=_uncrossed(changes, edition.tags, refused)), refused)
+    unstated = isinstance(edition, Page) and (not edition.is_rdfa or any(edition.unstated_links()))
     result = advance(step.patch)
+    if unstated and result.source.text != original:
+        edition = result.interpret()
+        step = _Step(edition, across_blocks)
+        step.state_links()
+        result = advance(step.patch)
     result.release()
     return result.source.text, refused
 
@@ -181,6 +190,18 @@ class _Step:
             except Refusal as refusal:
                 refused.append((change, str(refusal)))
         writer.finish()
+
+    def state_links(self) -> None:
+        """Say in RDFa what a page says only in plain links, so that a parser finds them all."""
+        assert isinstance(self.edition, Page)
+        for tag, link in self.edition.unstated_links():
+            element, span = tag.parts[0], (tag.name.start, tag.name.end)
+            if any(self.patch.get(element, name) for name in _STATING):
+                with suppress(Refusal):
+                    self.wrap(span, self.placer.place(*span), [NewTag("span", reference(link))])
+            else:
+                for name, value in reference(link).items():
+                    self.patch.set(element, name, value)
 
     def wrap(self, span: Span, pieces: list[Piece], tags: list[NewTag]) -> None:
         """Put tags round pieces. Several pieces are chained, so that they read as one name."""
