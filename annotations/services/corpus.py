@@ -7,6 +7,7 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 
 from annotations.models import Document, Entity, EntityChange, Mention, Project, State, Status
+from annotations.services import entities
 from linking import records
 
 # Automatic links never train: the model would only be agreeing with itself.
@@ -31,6 +32,7 @@ def load_pks(pks: Sequence[int]) -> Iterator[Loaded]:
         chunk = pks[first : first + DOCUMENTS_AT_ONCE]
         mentions = _mentions(chunk)
         rows = Document.objects.filter(pk__in=chunk).order_by("pk")
+        present = _present_keys(rows)
         for pk, path, text, date, date_end, title, correspondents in rows.values_list(
             "pk", "path", "current__text", "date", "date_end", "title", "correspondents"
         ):
@@ -41,9 +43,19 @@ def load_pks(pks: Sequence[int]) -> Iterator[Loaded]:
                 date=date or None,
                 date_end=date_end or None,
                 title=title,
-                correspondents=tuple(correspondents),
+                correspondents=tuple(present.get(key, key) for key in correspondents),
             )
             yield Loaded(pk, record, list(mentions[pk]))
+
+
+def _present_keys(documents: QuerySet[Document]) -> dict[str, str]:
+    """A correspondent's entry may have gained a QID, or been merged, since the import."""
+    named = list(documents.values_list("project", "correspondents"))
+    keys = {key for _, people in named for key in people}
+    if not keys:
+        return {}
+    found = entities.registered(Project.objects.get(pk=named[0][0]), keys)
+    return {key: entry.key for key, entry in found.items()}
 
 
 def _mentions(documents: Sequence[int]) -> dict[int, dict[int, records.Mention]]:

@@ -69,6 +69,13 @@ def memory(project: Project) -> Memory:
     """The project's decisions as of now. Only documents that have changed are read again."""
     held = _recollection(project.pk, project.epoch)
     batch = corpus.last_batch(project)
+    # Read each time: an import adds and completes entries without a trace in the history.
+    register = {entity.id: entity for entity in corpus.register(project)}
+    if held.memory.entities.keys() - register.keys():
+        # A memory cannot forget an entry that has been merged, identified or taken back.
+        held.memory, held.documents = Memory(), {}
+    known = held.memory.entities
+    held.memory.register([new for id, new in sorted(register.items()) if known.get(id) != new])
     decided = corpus.with_decisions(project)
     stamps = decided.values_list("pk", "current", "date", "date_end", "title")
     documents = {pk: tuple(stamp) for pk, *stamp in stamps}
@@ -76,13 +83,6 @@ def memory(project: Project) -> Memory:
     changed = {pk for pk, _ in documents.items() ^ held.documents.items()}
     if held.batch and batch != held.batch:
         changed |= _touched(project, held.batch)
-    # Read each time: an import adds and completes entries without a trace in the history.
-    register = {entity.id: entity for entity in corpus.register(project)}
-    if held.memory.entities.keys() - register.keys():
-        # A memory cannot forget an entry that has been merged, identified or taken back.
-        held.memory, changed = Memory(), set(documents)
-    known = held.memory.entities
-    held.memory.register([new for id, new in sorted(register.items()) if known.get(id) != new])
     for loaded in corpus.load_pks(sorted(changed)):
         held.memory.update(loaded.record)
     held.batch, held.documents = batch, documents

@@ -80,6 +80,14 @@ def test_the_memory_drops_a_link_that_has_left_the_text(project, take):
     assert engine.memory(project).counts(ANY, "") == {}
 
 
+def test_a_correspondent_follows_its_entry(project, mention):
+    entry = register.create(None, project, {"label": "Anna"})
+    project.documents.update(correspondents=[entry.key, "Pietro"])
+    register.identify(None, project, entry, "Q7317")
+    [loaded] = corpus.load(project.documents.all())
+    assert loaded.record.correspondents == ("Q7317", "Pietro")
+
+
 def test_a_model_that_arrives_during_the_first_scoring_has_its_turn(project, take, monkeypatch):
     take("a.xml", LETTER.format("<persName>Zebedeo</persName>"))
     kind, memory = ModelVersion.Kind.RANKER, engine.memory
