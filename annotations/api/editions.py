@@ -18,7 +18,7 @@ from annotations.api.base import Body, Data, InProject, WholeNumberFilter, opera
 from annotations.api.jobs import JobSerializer, downloads
 from annotations.api.policy import JSONParser
 from annotations.models import Document, Job, Role
-from annotations.services import documents, exporting, importing, marking, members, release
+from annotations.services import documents, exporting, importing, marking, members, release, removal
 from annotations.views.documents import attachment
 
 
@@ -120,6 +120,11 @@ class Documents(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
     def create(self, data: Data) -> Job:
         """Upload files. The job's result is the report on them."""
         return importing.start(self.user, self.project, _contents(data["files"]), data["replace"])
+
+    @operation()
+    def destroy(self) -> None:
+        """Remove a document with its versions. Refused if a person has decided any of its names."""
+        removal.remove(self.user, self.get_object())
 
     @extend_schema(parameters=[VersionSerializer])
     @downloads

@@ -43,6 +43,8 @@ _ALIASES = {
 }
 _OFFSET = re.compile(r"([0-9]{1,10})(?:[.,]0+)?")
 _NO_VALUE = ("", "-", "n/a", "na", "nan", "null", "none")
+# What a spreadsheet leaves where a look-up failed: #N/A, #REF!, #NAME?, or in German #NV.
+_FAILED_FORMULA = re.compile(r"#(?:N/[ADB]|N\.[AD]\.|NV|[^a-z]+[!?])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -189,8 +191,8 @@ def _located(row: Row, texts: Mapping[str, str], warn: Warn) -> Annotation:
 
 def _answered(annotation: Annotation, row: Row) -> Annotation:
     given, entity_id = (
-        "" if row[column].lower() in _NO_VALUE else row[column]
-        for column in ("identifier", "entity_id")
+        "" if value.lower() in _NO_VALUE or _FAILED_FORMULA.fullmatch(value) else value
+        for value in (row["identifier"], row["entity_id"])
     )
     identifier = parse_qid(given) or (NIL if given.upper() == NIL else given)
     status = _STATUSES.get(row["status"].lower().replace(" ", "_") or "validated")
@@ -198,6 +200,9 @@ def _answered(annotation: Annotation, row: Row) -> Annotation:
         raise ValueError(f"the status “{row['status']}” is not one of {', '.join(_STATUSES)}.")
     if not identifier and entity_id:
         identifier = NIL
+    # An export leaves an open row's identifier empty, so a person has filled this one in.
+    if identifier and row["status"].lower() == "open":
+        status = "validated"
     if not identifier and status in (*ANSWERED, "rejected"):
         status = "open"
     return replace(annotation, identifier=identifier, status=status, entity_id=entity_id)

@@ -25,6 +25,10 @@ class FormatError(DelicateError):
         return f"{self.path}{f', line {self.line}' if self.line else ''}: {self.cause}"
 
 
+class NotAnEdition(FormatError):
+    """Sound XML of another kind, such as a build file."""
+
+
 @dataclass(frozen=True, slots=True, order=True)
 class Identifier:
     """A pointer in its normal form, however the file spells it.

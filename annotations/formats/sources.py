@@ -22,7 +22,9 @@ MAX_ZIP_RATIO = 200
 """Editions shrink about tenfold. A zip that holds less than one file's limit may shrink more."""
 
 _TOOL_FOLDERS = ("__MACOSX", "node_modules", "__pycache__")
-_PAPERWORK = re.compile(r"(readme|licen[cs]e|copying|changelog|requirements|robots)\b.*\.txt", re.I)
+_PAPERWORK = re.compile(
+    r"(readme|licen[cs]e|copying|changelog|requirements|robots)([.-][a-z]+)?\.txt", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,10 @@ class Source:
     @property
     def is_table(self) -> bool:
         return self.path.lower().endswith((".csv", ".tsv"))
+
+    @property
+    def is_zip(self) -> bool:
+        return _is_zip(self.path)
 
     @property
     def is_document(self) -> bool:
@@ -102,6 +108,11 @@ def _folder(root: Path) -> Iterator[Source]:
     unreadable: list[OSError] = []
     for folder, folders, names in os.walk(root, onerror=unreadable.append):
         folders[:] = sorted(name for name in folders if not _hidden(name))
+        for link in filter(Path.is_symlink, (Path(folder, name) for name in folders)):
+            outside = not link.resolve().is_relative_to(root.resolve())
+            if outside and any(file.suffix.lower() in SUFFIXES for file in link.rglob("*")):
+                cause = "this is a link to a folder outside. Import that folder by itself."
+                yield _broken(link.relative_to(root).as_posix(), cause)
         for path in (Path(folder, name) for name in sorted(names)):
             name = path.relative_to(root).as_posix()
             if not path.is_symlink() or path.resolve().is_relative_to(root.resolve()):

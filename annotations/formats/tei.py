@@ -9,7 +9,7 @@ from annotations.formats.flow import Gap
 from annotations.formats.markup import Element, Text
 from annotations.formats.parsing import Source, parse_xml, words
 from annotations.formats.pointers import AUTHORITIES, Pointers
-from annotations.formats.records import Identifier, Name, Reading, Span
+from annotations.formats.records import Identifier, Name, NotAnEdition, Reading, Span
 from annotations.formats.register import WORKS, is_listed_work, read_entries
 from annotations.formats.tei_header import Header
 
@@ -28,7 +28,7 @@ class TeiEdition(Edition):
         self.p4 = root.name.lower() in ("tei.2", "teicorpus.2")
         in_namespace = "tei-c.org/ns" in source.text[root.start : root.inner]
         if not (self.p4 or in_namespace or root.name.lower() in _ROOTS):
-            raise source.error(f"this is XML but not TEI: its root is <{root.name}>.", root.start)
+            raise NotAnEdition(source.path, f"this is XML but not TEI: its root is <{root.name}>.")
         self.spelling = _P4 if self.p4 else _P5
         self._by_id: dict[str, Element] = {}
         self._deleted = range(0)

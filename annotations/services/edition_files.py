@@ -55,7 +55,10 @@ class EditionFiles:
         others = list(found.exclude(path=self.catalogue.register_path))
         # A list of names has no text to convert, and other files point into it as it is.
         native = {
-            d.pk for d in others if d.format == self.target or (d.format == "tei" and not d.length)
+            d.pk
+            for d in others
+            if d.format == self.target
+            or (d.format == "tei" and not d.length and documents.read(d).entries)
         }
         paths = output_paths(others, native, SUFFIXES[self.target], self.catalogue.register_path)
         touched = self._touched()

@@ -11,6 +11,7 @@ from django.db import transaction
 from annotations.formats import documents as formats
 from annotations.formats import eneide
 from annotations.formats.eneide import ANSWERED, Annotation
+from annotations.formats.pointers import AUTHORITIES, parse_pointer
 from annotations.formats.records import FormatError, Reading
 from annotations.formats.records import Identifier as Pointer
 from annotations.formats.register import legal_id
@@ -207,6 +208,8 @@ def _pointers(row: Annotation) -> tuple[Pointer, ...]:
         return Pointer("wikidata", row.identifier), *entry
     if row.identifier == records.NIL:
         return entry or (Pointer("nil", ""),)
+    if (address := parse_pointer(row.identifier)) and address.scheme in AUTHORITIES:
+        return (address,)
     return Pointer("key", row.identifier), Pointer("register", legal_id(row.identifier))
 
 

@@ -11,10 +11,10 @@ from django.utils import timezone
 
 from annotations.formats import eneide, sources
 from annotations.formats.documents import SUFFIXES
-from annotations.formats.records import FormatError
+from annotations.formats.records import FormatError, NotAnEdition
 from annotations.formats.sources import Source
-from annotations.models import Job, JobFile, Project, Role
-from annotations.services import access, import_rows, jobs, storing, wikidata
+from annotations.models import ExportedFile, Job, JobFile, Project, Role
+from annotations.services import access, documents, import_rows, jobs, storing, wikidata
 from annotations.services.import_report import Report
 from annotations.services.jobs import Again
 from linking.errors import DelicateError
@@ -55,7 +55,18 @@ def import_decisions(
     report = Report()
     name = name or (source.name if isinstance(source, Path) else "annotations.csv")
     import_rows.store_decisions(user, project, source, name, report, progress)
+    if isinstance(source, Path) and not report.warnings:
+        _allow_overwriting(project, source)
     return report
+
+
+def _allow_overwriting(project: Project, table: Path) -> None:
+    """An exported table that was filled in and taken in whole holds nothing that we lack."""
+    exported = ExportedFile.objects.filter(project=project, path=table.name)
+    ours = {*eneide.ANNOTATION_COLUMNS, "status", "entity_id"}
+    if exported.exists() and set(eneide.open_table(table).columns) <= ours:
+        digest = documents.digest(table.read_bytes())
+        ExportedFile.objects.get_or_create(project=project, path=table.name, sha256=digest)
 
 
 def start(
@@ -154,16 +165,16 @@ class _Run:
             else:
                 self._other(source, kind)
         except DelicateError as error:
-            if "XML but not TEI" in getattr(error, "cause", "") and not source.named:
+            if isinstance(error, NotAnEdition) and not source.named:
                 self.report.passed_over += 1
+                self.report.warn(f"{error} Passed over.")
             else:
                 self.report.failures.append(str(error))
 
     def finish(self) -> Report:
         report = self.report
-        if report == Report(passed_over=report.passed_over) and not any(
-            kind in ("metadata", "annotations") for kind, _ in self.sources
-        ):
+        met = report.added or report.updated or report.unchanged or report.failures
+        if not met and not any(kind in ("metadata", "annotations") for kind, _ in self.sources):
             report.failures.append("There is no TEI, HTML, text or paragraphs CSV file to import.")
         if report.added:
             self._warn_of_twins()
@@ -207,6 +218,8 @@ class _Run:
             (self.report.failures.append if source.named else self.report.warn)(advice)
         elif not source.named:
             self.report.passed_over += 1
+            if source.is_zip:
+                self.report.warn(f"{source.path}: passed over. Import a zip by itself.")
         elif source.is_table:
             eneide.open_table(source.read(), "text", name=source.path)
         else:

@@ -24,10 +24,13 @@ def check(path: str, before: Reading, edits: Edits, written: Written, format: Fo
     here = {e.identifiers[0]: qid_in(e.identifiers) for e in before.entries if e.identifiers}
     here |= {own: qid or "" for own, qid in edits.entry_qids.items()}
     known = {e.identifiers[0]: qid_in(e.identifiers) for e in edits.entries} | here
+    tagged = {(name.start, name.end) for name in before.names}
     doubtful = {_trimmed(before.text, (c.start, c.end)) for c, _ in written.refused}
     for span in sorted((intended.keys() | found.keys()) - doubtful):
         meant, read = intended.get(span), found.get(span)
-        if meant is None or read is None or bool(meant) != bool(read):
+        if meant == [] and read is None:
+            right = span in tagged  # A <settlement> is a name only while it has a link.
+        elif meant is None or read is None or bool(meant) != bool(read):
             right = False
         elif direct := [pointer for pointer in meant if is_answer(pointer)]:
             right = direct[0] in read

@@ -5,6 +5,7 @@ from annotations.views import documents, exports, uploads
 urlpatterns = [
     path("p/<str:slug>/documents/", documents.document_list, name="documents"),
     path("p/<str:slug>/documents/<int:pk>/", documents.details, name="document-details"),
+    path("p/<str:slug>/documents/<int:pk>/remove/", documents.remove, name="document-remove"),
     path(
         "p/<str:slug>/documents/<int:pk>/versions/<int:number>/",
         documents.source,

@@ -9,11 +9,11 @@ from django.db.models import Count
 from django.db.models.functions import Length
 from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from annotations.formats.dates import DateError
 from annotations.models import DocumentVersion, Project, Role, State
-from annotations.services import documents, entities
+from annotations.services import documents, entities, removal
 from annotations.views.base import Request, project_view
 
 PER_PAGE = 50
@@ -66,9 +66,19 @@ def details(request: Request, project: Project, pk: int) -> HttpResponse:
         "error": error,
         "correspondents": [(known.get(key), key) for key in document.correspondents],
         "states": [(state.label, states[state]) for state in State if state in states],
+        "has_work": removal.has_work(document),
         "versions": versions.values("number", "created_at", "size"),
     }
     return render(request, "editions/details.html", context, status=400 if error else 200)
+
+
+@require_POST
+@project_view(Role.LEAD)
+def remove(request: Request, project: Project, pk: int) -> HttpResponse:
+    document = get_object_or_404(project.documents, pk=pk)
+    removal.remove(request.user, document)
+    messages.success(request, f"{document.path} is removed from the project.")
+    return redirect("documents", project.slug)
 
 
 @require_safe

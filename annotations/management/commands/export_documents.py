@@ -31,5 +31,8 @@ class Command(base.Command):
             format in exporting.EDITIONS
         )
         self.say(f"Files exported to {out}: {result.files:,}.{changed}")
+        if format == "csv":
+            for path in found.documents.filter(current__length=0).values_list("path", flat=True):
+                self.warn(f"{path} has no text, and so no row in paragraphs.csv.")
         if result.problems:
             raise DelicateError("\n".join(result.problems))
