@@ -9,11 +9,13 @@ from linking.systems import Suggestions
 
 
 def most_frequent(memory: Memory, documents: Sequence[Document]) -> Suggestions:
-    """Repeat the answer that the project has given a name most often; NIL for a new name."""
+    """Repeat the answer that the project gave this name and type most often; NIL for a new name."""
     suggestions = {}
     for document in documents:
         for index, mention in enumerate(document.mentions):
-            counts = memory.counts(("name", name_of(document.surface(mention))), document.id)
+            cue = "name", name_of(document.surface(mention))
+            counts = memory.counts((*cue, mention.type), document.id)
+            counts = counts or memory.counts(cue, document.id)
             total = sum(counts.values())
             nil = counts.pop(NIL, 0) / total if total else 1.0
             candidates = tuple(

@@ -57,11 +57,21 @@ def sample(found: dict[Key, Judgement]) -> dict[Key, Judgement]:
 
 def undecided(document: Document, shown: Collection[int] = ()) -> Document:
     """A document as it was before review, but for the mentions that are `shown`."""
+    kept = set(shown)
     mentions = tuple(
-        mention if index in shown else replace(mention, answer=None, rejected=())
+        mention if index in kept else replace(mention, answer=None, rejected=())
         for index, mention in enumerate(document.mentions)
     )
     return replace(document, mentions=mentions)
+
+
+def already_decided(document: Document, chance: random.Random) -> Sequence[int]:
+    """For one document in five, the mentions that an editor might have got through."""
+    mentions = len(document.mentions)
+    if mentions < 2 or chance.random() > 0.2:
+        return ()
+    count = chance.randint(1, max(mentions // 2, 1))
+    return chance.choice((range(count), chance.sample(range(mentions), count)))
 
 
 def labelled(cases: Sequence[Case], choices: Choices, truth: Mapping[Key, Judgement]) -> Examples:

@@ -101,13 +101,17 @@ class Memory:
 
     def register(self, entities: Iterable[Entity]) -> None:
         for entity in entities:
-            if old := self.entities.get(entity.id):
-                for name in (old.label, *old.aliases):
-                    self._registered[name_of(name)].discard(old.id)
+            self.unregister([entity.id])
             self.entities[entity.id] = entity
             for name in map(name_of, (entity.label, *entity.aliases)):
                 self._registered[name].add(entity.id)
                 self._names.add(name)
+
+    def unregister(self, ids: Iterable[str]) -> None:
+        for id in ids:
+            if old := self.entities.pop(id, None):
+                for name in (old.label, *old.aliases):
+                    self._registered[name_of(name)].discard(id)
 
     def update(self, document: Document) -> None:
         """Replace all that is known of a document."""

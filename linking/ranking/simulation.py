@@ -16,7 +16,7 @@ import numpy as np
 from linking.dense.retriever import DenseRetriever, Hits
 from linking.kb import KnowledgeBase, Match
 from linking.linker import Key, Linker
-from linking.ranking.examples import Judgement, undecided
+from linking.ranking.examples import Judgement, already_decided, undecided
 from linking.ranking.invention import invented_corpora
 from linking.ranking.memory import Memory
 from linking.ranking.model import fold_of
@@ -184,7 +184,7 @@ class _Stage:
         documents, truth = [], {}
         for original in asked:
             document, fold = recast(original), fold_of(original)
-            shown = self._shown(len(document.mentions))
+            shown = already_decided(document, chance)
             documents.append(undecided(document, shown))
             for index, mention in enumerate(document.mentions):
                 repeats = self._repeats[
@@ -203,13 +203,6 @@ class _Stage:
         """How well an entity could pass for one that Wikidata lacks, from 0 to 1."""
         lateness = min(max((math.log10(int(id[1:])) - 3) / 2.5, 0), 1)
         return lateness / self._documents[id] ** 0.35
-
-    def _shown(self, mentions: int) -> Sequence[int]:
-        """The mentions that an editor has already decided in a document under review."""
-        if mentions < 2 or self.chance.random() > 0.2:
-            return ()
-        count = self.chance.randint(1, max(mentions // 2, 1))
-        return self.chance.choice((range(count), self.chance.sample(range(mentions), count)))
 
 
 def misread(document: Document, chance: random.Random) -> str:

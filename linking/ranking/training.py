@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
+from random import Random
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,17 @@ from scipy.optimize import minimize
 
 from linking.errors import DelicateError
 from linking.evaluation import metrics
-from linking.linker import Linker
+from linking.linker import Key, Linker
 from linking.progress import Progress, silent
 from linking.ranking.boosting import Examples, Parameters, grow
-from linking.ranking.examples import judgements, labelled, sample, undecided
+from linking.ranking.examples import (
+    Judgement,
+    already_decided,
+    judgements,
+    labelled,
+    sample,
+    undecided,
+)
 from linking.ranking.features import NOT_FOUND, NOT_IN_WIKIDATA, OPTION, SECOND
 from linking.ranking.memory import Memory
 from linking.ranking.model import FOLDS, Model
@@ -20,14 +28,15 @@ from linking.ranking.trees import Forest
 from linking.ranking.validation import accuracy, answers, held_out_scores, importance
 from linking.records import Document, Entity
 
-PARAMETERS = Parameters(trees=80, learning_rate=0.06, depth=5, leaf_size=30, penalty=10)
+PARAMETERS = Parameters(
+    trees=100, learning_rate=0.1, depth=5, leaf_size=20, penalty=6, feature_share=0.2
+)
 TRIALS = 100
 CALIBRATED = 100
 """The judgements from which a project's probabilities are its own."""
 _SEARCHED = 3000
-# The weights of the base model, of the project's trees and of the two closing options, and how
-# firmly they are held there while the evidence is thin.
-_NEUTRAL = np.array([1.0, 0.7, 0.0, 0.0])
+# How firmly the weights of the base model, of the project's trees and of the two closing options
+# are held where they begin, while the evidence is thin.
 _FIRMNESS = np.array([50.0, 5.0, 5.0, 5.0])
 
 
@@ -55,23 +64,28 @@ def train(
     found = judgements(documents)
     if not found:
         raise DelicateError("There are no decisions to learn from yet.")
-    truth, base = sample(found), Model.base()
-    batches = linker.describe(
-        [undecided(document) for document in documents],
-        Memory(documents, register),
-        base.shortlist,
-        truth,
-        progress,
-        learning=True,
-    )
-    examples = Examples.join([labelled(cases, choices, truth) for cases, choices in batches])
-    start = held_out_scores(base.members, examples)
-    parameters = _search(examples, start, progress) if search else PARAMETERS
-    members = _calibrated(examples, base.members, _continue(examples, start, parameters, progress))
+    truth, memory = sample(found), Memory(documents, register)
+    examples = _examples(linker, [undecided(d) for d in documents], memory, truth, progress)
+    # The trees also learn from documents under review, in which some names are already decided.
+    chance = Random(0)
+    begun = [undecided(d, shown) for d in documents if (shown := already_decided(d, chance))]
+    rest = {
+        key: truth[key]
+        for document in begun
+        for index, mention in enumerate(document.mentions)
+        if mention.answer is None and (key := (document.id, index)) in truth
+    }
+    lessons = examples
+    if rest:
+        lessons = Examples.join([examples, _examples(linker, begun, memory, rest, progress)])
+    weight = sum(judgement.weight for judgement in found.values())
+    base = [member.times(_reliance(weight)) for member in Model.base().members]
+    start = held_out_scores(base, lessons)
+    parameters = _search(lessons, start, progress) if search else PARAMETERS
+    members = _calibrated(examples, base, _continue(lessons, start, parameters, progress))
     testable = len(set(examples.folds)) > 1
     before = accuracy(examples, held_out_scores(active.members, examples))
     after = accuracy(examples, held_out_scores(members, examples))
-    weight = sum(judgement.weight for judgement in found.values())
     enough = testable and weight >= CALIBRATED
     if not testable:
         reason = "The decisions lie in too few documents to test a new model on."
@@ -90,8 +104,25 @@ def train(
         "parameters": asdict(parameters),
     }
     report |= _measured(examples, members, before) if testable else _UNMEASURED
-    model = Model(base.shortlist, members, provisional=not enough)
+    model = Model(Model.base().shortlist, members, provisional=not enough)
     return Training(model, testable and after >= before, reason, report)
+
+
+def _examples(
+    linker: Linker,
+    documents: Sequence[Document],
+    memory: Memory,
+    truth: dict[Key, Judgement],
+    progress: Progress,
+) -> Examples:
+    shortlist = Model.base().shortlist
+    batches = linker.describe(documents, memory, shortlist, truth, progress, learning=True)
+    return Examples.join([labelled(cases, choices, truth) for cases, choices in batches])
+
+
+def _reliance(judged: float) -> float:
+    """The weight of the base model: whole at first, and less as a project can speak for itself."""
+    return 1 - 0.7 * judged / (judged + 700)
 
 
 _UNMEASURED: dict[str, Any] = {
@@ -149,7 +180,7 @@ def _tempered(examples: Examples, members: Sequence[Forest]) -> tuple[Forest, ..
 
 def _weights(examples: Examples, parts: list[np.ndarray]) -> list[float]:
     scores, choices = np.column_stack(parts), examples.choices
-    neutral, firmness = _NEUTRAL[: len(parts)], _FIRMNESS[: len(parts)]
+    neutral, firmness = np.array([1, 0.8, 0, 0])[: len(parts)], _FIRMNESS[: len(parts)]
     weights, wanted = (
         choices.spread(examples.weights),
         examples.weights @ scores[examples.right_rows],

@@ -7,6 +7,7 @@ from linking.linker import Linker
 from linking.records import Document, Entity, Mention, Office
 
 PER, LOC, ORG, WORK = (("PER",), ("LOC",), ("ORG",), ("WORK",))
+TERMS = Office("Q80000", "1948-05-12", "1955-05-11"), Office("Q80000", "1955-05-11", "1962-05-11")
 # Real names, under numbers that stand for nothing outside these tests.
 ENTITIES = [
     Entity("Q38", "Italia", ("Italy",), "country in Europe", LOC, "1946-06-18", sitelinks=400),
@@ -20,11 +21,11 @@ ENTITIES = [
     Entity("Q60002", "Alessandro Verri", (), "Italian writer", PER, "1741", "1816", 20),
     Entity("Q70001", "Democrazia Cristiana", (), "Italian party", ORG, "1943", "1994"),
     Entity("Q80000", "Presidente della Repubblica", (), "head of state"),
-    Entity("Q80001", "Luigi Einaudi", types=PER, date="1874", offices=(Office("Q80000", "1948-05-12", "1955-05-11"),)),
-    Entity("Q80002", "Giovanni Gronchi", types=PER, date="1887", offices=(Office("Q80000", "1955-05-11", "1962-05-11"),)),
+    Entity("Q80001", "Luigi Einaudi", types=PER, date="1874", offices=TERMS[:1]),
+    Entity("Q80002", "Giovanni Gronchi", types=PER, date="1887", offices=TERMS[1:]),
     Entity("Q90001", "Egidio Forcellini", (), "Italian philologist", PER, "1688", "1768"),
-    Entity("Q90002", "Totius Latinitatis Lexicon", (), "dictionary", WORK, "1771", authors=("Q90001",)),
-]  # fmt: skip
+    Entity("Q90002", "Totius Latinitatis Lexicon", types=WORK, date="1771", authors=("Q90001",)),
+]
 
 
 @pytest.fixture(scope="session")

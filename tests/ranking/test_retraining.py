@@ -45,6 +45,13 @@ def test_a_project_teaches_what_the_base_model_lacks(learned, linker, text):
     assert found["letter", 1].answer()[0].id == "Q1541"
 
 
+def test_a_trained_model_still_follows_a_decision_in_the_same_document(learned, linker, text):
+    for person in "Q60001", "Q60002":
+        asked = text(f"Scrive il [Verri|PER|{person}]. E poi il [Verri|PER] tace.")
+        found = linker.suggest([asked], Memory(), learned.model)
+        assert found["letter", 1].answer()[0].id == person
+
+
 def test_metrics_are_plain_data(learned):
     metrics = json.loads(json.dumps(learned.metrics, allow_nan=False))
     assert sum(entry["count"] for entry in metrics["reliability"]) == metrics["held_out"] == 180
