@@ -40,7 +40,7 @@ def _name(s: _Subject) -> str | None:
         (v["exact"] == 1, "has exactly this name"),
         (v["exact"] > 0, "is also known by this name"),
         (v["acronym"] > 0.5, "the letters are its initials"),
-        (v["surname"] > 0, "its name ends in this one"),
+        (v["surname"] > 0.95, "its name ends in this one"),
         (v["abbreviation"] > 0.5, "this abbreviates its name"),
         (v["forward"] > 0.9, "its name contains this one"),
         (v["forward"] > 0.4 or v["spelling"] > 0.6, "has a similar name"),
@@ -145,10 +145,13 @@ class Evidence:
     phrase: Callable[[_Subject], str | None]
 
 
-def _evidence(label: str, features: str, phrase: Callable[[_Subject], str | None]) -> Evidence:
+def _columns(features: str) -> list[int]:
     names = features.split()
-    columns = [at for at, name in enumerate(SECOND.names) if name.removesuffix("_margin") in names]
-    return Evidence(label, columns, phrase)
+    return [at for at, name in enumerate(SECOND.names) if name.removesuffix("_margin") in names]
+
+
+def _evidence(label: str, features: str, phrase: Callable[[_Subject], str | None]) -> Evidence:
+    return Evidence(label, _columns(features), phrase)
 
 
 EVIDENCE = (
@@ -179,7 +182,7 @@ EVIDENCE = (
         "Decisions in similar passages",
         "same_words_beside same_passage same_company entity_words_beside entity_passage "
         "entity_company",
-        _when("entity_passage", "chosen in a similar passage"),
+        _when("entity_passage", "chosen in a similar passage", 0.08),
     ),
     _evidence(
         "Entities that go together",
@@ -211,7 +214,7 @@ EVIDENCE = (
     _evidence(
         "Likeness to the project's other entities",
         f"{_others(Milieu)} milieu_cosine",
-        _when("mean_trait", "resembles the other entities in these texts"),
+        _when("mean_trait", "resembles the other entities in these texts", 0.2),
     ),
     _evidence(
         "The encoder",
@@ -223,13 +226,17 @@ EVIDENCE = (
 _GROUPING = np.zeros((len(SECOND.names), len(EVIDENCE)))
 for _index, _each in enumerate(EVIDENCE):
     _GROUPING[_each.columns, _index] = 1
+# For a candidate chosen for this very name, these features all tell of those same decisions.
+_SAME_DECISIONS = "similar_forward similar_backward similar_vote entity_count date_vote order_vote"
+_BY_NAME = _GROUPING.copy()
+_BY_NAME[_columns(_SAME_DECISIONS)] = _GROUPING[SECOND.names.index("name_count")]
 
 
 def reasons(
     values: Mapping[str, float], contributions: np.ndarray, facts: Facts, reading: Reading
 ) -> tuple[str, ...]:
     """Word the evidence that moved a score most. What lowered it begins with "against:"."""
-    moved = (contributions @ _GROUPING).tolist()
+    moved = (contributions @ (_BY_NAME if values["name_count"] else _GROUPING)).tolist()
     found: list[str] = []
     for amount, evidence in sorted(zip(moved, EVIDENCE, strict=True), key=lambda m: -abs(m[0])):
         if abs(amount) < _NOTICEABLE or len(found) == _REASONS:
