@@ -49,6 +49,7 @@ class Installation:
         ours = ("DATABASE_URL", "CELERY_BROKER_URL", "DJANGO_SETTINGS_MODULE", "DELICATE_KB")
         self.env = {name: value for name, value in os.environ.items() if name not in ours}
         self.env |= {"DELICATE_HOME": str(home), "DELICATE_KB": str(kb or home / "kb")}
+        self.env["DELICATE_WIKIDATA_API"] = ""
         self.commands = {"web": [*MANAGE, "serve", "--port", str(self.port)]}
         if self.postgres:
             redis = str(free_port())
