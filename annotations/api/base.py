@@ -8,7 +8,7 @@ import django_filters as filters
 from django import forms
 from django.contrib.auth.models import User
 from drf_spectacular.utils import extend_schema
-from rest_framework import serializers, viewsets
+from rest_framework import decorators, serializers, viewsets
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -41,7 +41,8 @@ class Body(serializers.Serializer):
 def _is_typed(field: serializers.Field, value: Any) -> bool:
     if isinstance(field, serializers.ListField) and isinstance(value, list):
         return all(_is_typed(field.child, item) for item in value)
-    return value is None or type(value) in _JSON_TYPES.get(type(field), (type(value),))
+    allowed = [types for kind, types in _JSON_TYPES.items() if isinstance(field, kind)]
+    return value is None or all(type(value) in types for types in allowed)
 
 
 def row_id(**options: Any) -> serializers.IntegerField:
@@ -55,6 +56,27 @@ class WholeNumberFilter(filters.NumberFilter):
 
     def __init__(self, *args: Any, **options: Any) -> None:
         super().__init__(*args, **{"min_value": -(2**53), "max_value": 2**53} | options)
+
+
+class _FlagField(forms.TypedChoiceField):
+    def __init__(self, **options: Any) -> None:
+        choices = [("true", "true"), ("false", "false")]
+        super().__init__(choices=choices, coerce=lambda word: word == "true", **options)
+
+
+class FlagFilter(filters.BooleanFilter):
+    """`true` or `false`. The usual filter would pass over anything else in silence."""
+
+    field_class = _FlagField
+
+
+class Flag(serializers.BooleanField):
+    """The same, for a query or a form that a serializer reads."""
+
+    TRUE_VALUES, FALSE_VALUES = {"true", True}, {"false", False}
+
+    def get_value(self, dictionary: Any) -> Any:
+        return dictionary.get(self.field_name, serializers.empty)
 
 
 def text(max_length: int, **options: Any) -> serializers.CharField:
@@ -95,9 +117,32 @@ def operation(
     return decorate
 
 
+def action(**options: Any) -> Callable[[Handler], Any]:
+    """Django REST framework's own would throw away the schema that `operation` has declared."""
+
+    def decorate(handler: Handler) -> Any:
+        declared = getattr(handler, "kwargs", {})
+        routed: Any = decorators.action(**options)(handler)
+        routed.kwargs |= declared
+        return routed
+
+    return decorate
+
+
 class Endpoint(viewsets.GenericViewSet):
     lookup_value_regex = "[0-9]{1,18}"
     serializer_class: type[serializers.BaseSerializer] = Body
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        """There is nothing to choose from, and `format` is the name of a filter."""
+        [renderer] = self.get_renderers()
+        return renderer, renderer.media_type
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        for name, values in request.query_params.lists():
+            if len(values) > 1 or not values[0]:
+                raise serializers.ValidationError({name: ["Give this once, with a value."]})
 
     @property
     def user(self) -> User:

@@ -10,11 +10,21 @@ from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
-from rest_framework.decorators import action
 from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 
-from annotations.api.base import Body, Data, InProject, WholeNumberFilter, operation, row_id, text
+from annotations.api.base import (
+    Body,
+    Data,
+    Flag,
+    FlagFilter,
+    InProject,
+    WholeNumberFilter,
+    action,
+    operation,
+    row_id,
+    text,
+)
 from annotations.api.jobs import JobSerializer, downloads
 from annotations.api.policy import JSONParser
 from annotations.models import Document, Job, Role
@@ -55,7 +65,7 @@ class UploadSerializer(serializers.Serializer):
         min_length=1,
         help_text="Editions, zips of them, and CSV files of paragraphs, annotations or metadata.",
     )
-    replace = serializers.BooleanField(
+    replace = Flag(
         default=False, help_text="Let a different text take the place of the one at its path."
     )
 
@@ -84,6 +94,7 @@ class AssignmentSerializer(Body):
 
 class DocumentFilter(filters.FilterSet):
     path = filters.CharFilter()
+    complete = FlagFilter()
     assignee = filters.CharFilter("assignee__username")
     first_year = WholeNumberFilter("year", "gte")
     last_year = WholeNumberFilter("year", "lte")
@@ -91,7 +102,7 @@ class DocumentFilter(filters.FilterSet):
 
     class Meta:
         model = Document
-        fields = ["complete", "format"]
+        fields = ["format"]
 
     def search(self, rows: QuerySet[Document], name: str, words: str) -> QuerySet[Document]:
         return rows.filter(Q(title__icontains=words) | Q(path__icontains=words))

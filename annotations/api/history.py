@@ -5,9 +5,8 @@ from typing import Any
 from django.db.models import Exists, OuterRef, QuerySet
 from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework import mixins, serializers
-from rest_framework.decorators import action
 
-from annotations.api.base import Body, Data, InProject, operation, row_id
+from annotations.api.base import Body, Data, InProject, action, operation, row_id
 from annotations.api.jobs import JobSerializer
 from annotations.models import Batch, Decision, EntityChange, Role
 from annotations.services import activity

@@ -3,9 +3,8 @@
 from typing import Any
 
 from rest_framework import mixins, serializers
-from rest_framework.decorators import action
 
-from annotations.api.base import Body, Data, Endpoint, operation
+from annotations.api.base import Body, Data, Endpoint, action, operation
 from annotations.models import ApiToken, Heartbeat
 from annotations.services import accounts, health, wikidata
 from annotations.services.knowledge import knowledge_base, vectors

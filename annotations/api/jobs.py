@@ -7,10 +7,9 @@ from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers
-from rest_framework.decorators import action
 from rest_framework.request import Request
 
-from annotations.api.base import InProject
+from annotations.api.base import FlagFilter, InProject, action
 from annotations.models import Job, Role
 from annotations.services import release
 from annotations.views.documents import attachment
@@ -38,7 +37,7 @@ class JobDetailSerializer(JobSerializer):
 
 
 class JobFilter(filters.FilterSet):
-    unfinished = filters.BooleanFilter("finished_at", "isnull")
+    unfinished = FlagFilter("finished_at", "isnull")
 
     class Meta:
         model = Job

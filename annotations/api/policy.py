@@ -1,11 +1,15 @@
 """Parsing, paging and errors, as the settings name them to Django REST framework."""
 
 import logging
+import re
 from typing import IO, Any
 
 import orjson
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.views.defaults import page_not_found
 from rest_framework import pagination, parsers, views
-from rest_framework.exceptions import ParseError
+from rest_framework.exceptions import ParseError, ValidationError
+from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.errors import explain
@@ -39,6 +43,18 @@ class Pages(pagination.PageNumberPagination):
     page_size = 50
     page_size_query_param = "page_size"
     max_page_size = 200
+
+    def get_page_size(self, request: Request) -> int | None:
+        if not re.fullmatch("[1-9][0-9]*", request.query_params.get("page_size", "1")):
+            raise ValidationError({"page_size": ["This is a whole number from 1."]})
+        return super().get_page_size(request)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Under /api/, an address that matches no route is answered in JSON too."""
+    if request.path_info.startswith("/api/"):
+        return JsonResponse({"detail": "Not found."}, status=404)
+    return page_not_found(request, exception)
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:

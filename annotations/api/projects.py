@@ -2,11 +2,11 @@
 
 from typing import Any
 
+import django_filters as filters
 from rest_framework import mixins, serializers
-from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
 
-from annotations.api.base import Body, Data, InProject, operation, row_id, text
+from annotations.api.base import Body, Data, FlagFilter, InProject, action, operation, row_id, text
 from annotations.api.jobs import JobSerializer
 from annotations.models import Job, ModelVersion, Project, Role
 from annotations.services import (
@@ -154,12 +154,20 @@ class ModelChoiceSerializer(Body):
     number = row_id(help_text="0 is the shipped model.")
 
 
+class ModelFilter(filters.FilterSet):
+    active = FlagFilter()
+
+    class Meta:
+        model = ModelVersion
+        fields = ["kind"]
+
+
 class Models(mixins.ListModelMixin, InProject):
     """Each training run, with what was measured on held-out documents."""
 
     queryset = ModelVersion.objects.none()
     serializer_class = ModelVersionSerializer
-    filterset_fields = ["kind", "active"]
+    filterset_class = ModelFilter
 
     def rows(self) -> Any:
         return self.project.model_versions.all()

@@ -3,9 +3,8 @@
 from typing import Any
 
 from rest_framework import mixins, serializers
-from rest_framework.decorators import action
 
-from annotations.api.base import Body, Data, InProject, operation, row_id, text
+from annotations.api.base import Body, Data, Flag, InProject, action, operation, row_id, text
 from annotations.api.jobs import JobSerializer
 from annotations.api.review import CandidateSerializer, MentionSerializer
 from annotations.models import Job, Opinion, Reading, Role, Sample
@@ -14,7 +13,7 @@ from annotations.services import audit, audit_report, automatic, concordance, do
 
 class TargetSerializer(serializers.Serializer):
     target = serializers.FloatField(min_value=automatic.LOWEST_TARGET, max_value=1)
-    detected = serializers.BooleanField(default=False, help_text="Include the detector's names.")
+    detected = Flag(default=False, help_text="Include the detector's names.")
 
 
 class AcceptanceSerializer(Body, TargetSerializer):

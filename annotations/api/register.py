@@ -5,10 +5,9 @@ from typing import Any
 import django_filters as filters
 from django.db.models import QuerySet
 from rest_framework import mixins, serializers
-from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
 
-from annotations.api.base import Body, Data, InProject, operation, row_id, text
+from annotations.api.base import Body, Data, InProject, action, operation, row_id, text
 from annotations.api.review import CandidateSerializer, OutcomeSerializer, SeenMentionsSerializer
 from annotations.models import Entity, EntityType, Identifier, Role
 from annotations.services import entries, register

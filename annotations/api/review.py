@@ -5,10 +5,18 @@ from typing import Any
 import django_filters as filters
 from django.db.models import QuerySet
 from rest_framework import mixins, serializers
-from rest_framework.decorators import action
 from rest_framework.generics import get_object_or_404
 
-from annotations.api.base import Body, Data, InProject, WholeNumberFilter, operation, row_id, text
+from annotations.api.base import (
+    Body,
+    Data,
+    InProject,
+    WholeNumberFilter,
+    action,
+    operation,
+    row_id,
+    text,
+)
 from annotations.models import EntityType, Mention, Role, State
 from annotations.services import (
     concordance,

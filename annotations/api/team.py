@@ -4,9 +4,8 @@ from typing import Any
 
 from django.urls import reverse
 from rest_framework import mixins, serializers
-from rest_framework.decorators import action
 
-from annotations.api.base import Body, Data, InProject, operation, text
+from annotations.api.base import Body, Data, InProject, action, operation, text
 from annotations.models import Invitation, Membership, Role
 from annotations.services import members, pace
 from annotations.views.accounts import full_address

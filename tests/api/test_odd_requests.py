@@ -13,15 +13,32 @@ from tests.api.test_rest import ROOT, as_user
         (f"{ROOT}mentions/?entity={10**30}", 400),
         (f"{ROOT}mentions/?document={10**30}", 400),
         (f"{ROOT}mentions/?page={10**30}", 404),
-        (f"{ROOT}mentions/?page_size=-1", 200),
-        (f"{ROOT}mentions/?format=api", 404),
+        (f"{ROOT}mentions/?page_size=-1", 400),
+        (f"{ROOT}mentions/?type=PER&type=LOC", 400),
+        (f"{ROOT}decisions/?until=", 400),
+        (f"{ROOT}documents/?complete=maybe", 400),
+        (f"{ROOT}automatic/plan/?target=0.9&detected=0", 400),
+        (f"{ROOT}documents/x/", 404),
+        (f"{ROOT}documents/?format=tei", 200),
         (f"{ROOT}decisions/?kind=no space left on device", 400),
         ("/api/projects/a%00b/", 400),
         ("/reconcile/letters/suggest/entity?prefix=a%00", 400),
     ],
 )
 def test_an_odd_address(lead, address, status):
-    assert as_user(lead).get(address).status_code == status
+    reply = as_user(lead).get(address)
+    assert reply.status_code == status
+    assert reply["Content-Type"] == "application/json" or not address.startswith("/api/")
+
+
+def test_options_are_refused_plainly(lead):
+    assert as_user(lead).options(f"{ROOT}exports/schema/").status_code == 405
+
+
+def test_a_flag_filters(samples, lead):
+    samples.documents.filter(year=1978).update(complete=True)
+    replies = [as_user(lead).get(f"{ROOT}documents/?complete={v}") for v in ("true", "false")]
+    assert [reply.json()["count"] for reply in replies] == [1, samples.documents.count() - 1]
 
 
 @pytest.mark.parametrize("body", ['{"format": "\\ud800"}', "[" * 100_000], ids=["half", "deep"])

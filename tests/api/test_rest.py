@@ -51,6 +51,14 @@ def test_the_schema_is_valid_and_complete(tmp_path):
     call_command("spectacular", validate=True, fail_on_warn=True, file=str(tmp_path / "schema"))
 
 
+def test_the_schema_gives_each_action_its_own_body_and_reply():
+    paths = SchemaGenerator().get_schema(public=True)["paths"]
+    decide = paths["/api/projects/{slug}/mentions/decide/"]["post"]
+    assert "schemas/AnswerRequest" in str(decide["requestBody"])
+    assert "schemas/Outcome" in str(decide["responses"]["200"])
+    assert "requestBody" not in paths["/api/projects/{slug}/exports/schema/"]["delete"]
+
+
 def test_each_role_on_each_route(operations, lead, editor, viewer, django_user_model):
     members = {Role.VIEWER: as_user(viewer), Role.EDITOR: as_user(editor), Role.LEAD: as_user(lead)}
     outsider = as_user(django_user_model.objects.create_user("outsider"))
