@@ -112,9 +112,13 @@ class Conversion:
 
     def _links(self, pointers: tuple[Identifier, ...]) -> tuple[Identifier, ...]:
         """A name points straight at Wikidata where that loses nothing: its entry has the rest."""
-        links = []
+        links, answer = [], next(filter(is_answer, pointers), None)
         for pointer in pointers:
             entry = self.entries.get(pointer)
+            # A name's own answer outranks that of a pointer which it shares with other names.
+            shared = entry and answer and not is_answer(pointer)
+            if shared and qid_of(self._leads_to(pointer)) not in (None, answer):
+                continue
             # A register in another file is exported beside TEI, which can point into it.
             if not entry or (pointer.scheme == "file" and self.target == "tei"):
                 links.append(pointer)

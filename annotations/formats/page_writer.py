@@ -193,7 +193,14 @@ class RdfaWriter(_PageWriter):
             self.by_qid.setdefault(qid, entry.identifiers[0])
 
     def rank(self, tag: Tag) -> int:
-        return not (tag.name.pointers and tag.parts[0] in self.page.graph.about)
+        return not self._shows_a_link(tag.parts[0])
+
+    def _shows_a_link(self, element: Element) -> bool:
+        """A name with nothing but a key has no statement for a new one to follow."""
+        places = self.page.places[element]
+        return element in self.page.graph.about and any(
+            p.attribute != "data-key" for _, p in places
+        )
 
     def _leads_to(self, pointer: Identifier) -> tuple[Identifier, ...]:
         return self.declared[pointer].identifiers if pointer in self.declared else (pointer,)
@@ -272,8 +279,9 @@ class RdfaWriter(_PageWriter):
     def _frame(self, type: str, parent: Element) -> dict[str, str]:
         """A name's attributes as this page writes them, with "" where its pointer goes."""
         model = self.models.get(type) or self.models.get("")
-        linked = model and model in self.graph.about and self.page.places[model]
-        if not model or not linked or "itemtype" in model.attrs:
+        if model and not self._shows_a_link(model):
+            model = self.models[""]
+        if not model or not self._shows_a_link(model) or "itemtype" in model.attrs:
             about = self._new_address("#name-")
             return {
                 "about": about,

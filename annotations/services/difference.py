@@ -29,7 +29,14 @@ class Difference:
         self.reading, self.convention = reading, reading.convention or convention
         self.names = {(name.start, name.end): name for name in reading.names}
         self.entries = {e.identifiers[0]: e for e in reading.entries if e.identifiers}
-        self.habits = {pointer.scheme for name in reading.names for pointer in name.pointers}
+        self.habits = {
+            pointer.scheme
+            for name in reading.names
+            for pointer in name.pointers
+            # A "#id" that the file declares is no way of writing a key, nor is one in RDFa.
+            if pointer.scheme != "local"
+            or (reading.format == "tei" and pointer.value not in reading.ids)
+        }
         self.declared: dict[int, Pointer] = {}
         self.elsewhere: dict[Pointer, Entity] = {}
         """The entities that pointers stand for, where this file does not say."""

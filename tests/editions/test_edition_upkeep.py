@@ -41,6 +41,14 @@ def test_an_authority_in_a_table_is_written_as_it_is(edition):
     assert '<persName ref="http://viaf.org/viaf/7">Monti' in edition.text()
 
 
+def test_an_id_from_a_table_points_at_an_entry_that_exists(edition):
+    edition.take({"a.xml": pointing("Monti")})
+    edition.take_rows(f"{COLUMNS}\na.xml,0,4,Caro,PER,person151\n")
+    files = edition.export()
+    assert b'ref="delicate-register.xml#person151">Caro' in files["a.xml"]
+    assert b'xml:id="person151"' in files["delicate-register.xml"]
+
+
 def test_no_text_is_left_out_in_silence(edition):
     files = {"licence-to-print.txt": "Si stampi.", "part.xml": "<div/>", "old.zip": ""}
     said = edition.take(files | {"blank.xml": tei("<p></p>")})

@@ -8,8 +8,15 @@ from io import BytesIO
 import pytest
 from pyRdfa import pyRdfa
 
-from annotations.formats.documents import read, to_tei, write
-from annotations.formats.records import NOT_IN_WIKIDATA, Change, Edits, FormatError, Identifier
+from annotations.formats.documents import read, to_rdfa, to_tei, write
+from annotations.formats.records import (
+    NOT_IN_WIKIDATA,
+    Change,
+    Edits,
+    Entry,
+    FormatError,
+    Identifier,
+)
 
 Q1, Q2 = Identifier("wikidata", "Q1"), Identifier("wikidata", "Q2")
 ENTRY = Identifier("file", "register.xml#p1")
@@ -99,3 +106,24 @@ def test_a_root_in_lower_case_is_tei():
 def test_a_false_declaration_of_utf_16_is_named():
     with pytest.raises(FormatError, match="declares utf-16"):
         read(b'<?xml version="1.0" encoding="utf-16"?>' + tei("Roma"), "a.xml")
+
+
+def test_a_name_that_is_not_in_wikidata_is_no_model_for_a_link():
+    source = page(
+        '<span about="#m1" class="mention place" typeof="deo:Reference" data-key="NIL">Roma</span> e Pisa'
+    )
+    edits = Edits([Change(0, 4, add=(Q1,)), Change(7, 11, "LOC", (Q2,))])
+    written = write(source, "a.html", edits).data
+    assert re.findall(rb'property="dcterms:references" resource="\S+/(Q\d)"', written) == [
+        b"Q1",
+        b"Q2",
+    ]
+
+
+def test_a_conversion_keeps_the_answer_of_a_name_whose_key_means_another():
+    source = tei(
+        f'<persName key="m">Monti</persName> <persName key="m" ref="{URI}Q2">Monti</persName>'
+    )
+    entry = Entry((Identifier("key", "m"), Q1), "Monti", "PER")
+    names = read(to_rdfa(source, "a.xml", Edits(entries=[entry])).data, "a.html").names
+    assert [name.pointers for name in names] == [(Q1,), (Q2,)]
