@@ -71,10 +71,8 @@ def memory(project: Project) -> Memory:
     batch = corpus.last_batch(project)
     # Read each time: an import adds and completes entries without a trace in the history.
     register = {entity.id: entity for entity in corpus.register(project)}
-    if held.memory.entities.keys() - register.keys():
-        # A memory cannot forget an entry that has been merged, identified or taken back.
-        held.memory, held.documents = Memory(), {}
     known = held.memory.entities
+    held.memory.unregister(known.keys() - register.keys())
     held.memory.register([new for id, new in sorted(register.items()) if known.get(id) != new])
     decided = corpus.with_decisions(project)
     stamps = decided.values_list("pk", "current", "date", "date_end", "title")
