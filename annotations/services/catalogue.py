@@ -71,6 +71,10 @@ class Catalogue:
     def owning(self, key: Key) -> list[Entity]:
         return [self.entities[pk] for pk in self.owners.get(key, ()) if pk in self.entities]
 
+    def own_keys(self, entity: Entity) -> list[Key]:
+        """Less any that only stood beside its QID, and that other names have for another entity."""
+        return [k for k in self.keys[entity.pk] if entity.pk in self.owners.get(k, [entity.pk])]
+
     def has_entry_elsewhere(self, key: Key, entity: Entity) -> bool:
         """Whether a pointer leads to an entry in another file of the project."""
         if key.scheme == "local":
@@ -121,7 +125,7 @@ class Catalogue:
     def entry(self, entity: Entity, own: Pointer) -> Entry:
         identifiers = [own, *([Pointer("wikidata", entity.qid)] if entity.qid else [])]
         identifiers += [
-            Pointer(k.scheme, k.value) for k in self.keys[entity.pk] if k.scheme in PUBLIC
+            Pointer(k.scheme, k.value) for k in self.own_keys(entity) if k.scheme in PUBLIC
         ]
         return Entry(
             tuple(dict.fromkeys(identifiers)),

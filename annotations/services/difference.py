@@ -191,7 +191,7 @@ class Difference:
             return self.catalogue.register_pointer(entity)
         if entity.pk in self.declared and register is not None:
             return self.declared[entity.pk]
-        keys = self.catalogue.keys[entity.pk]
+        keys = self.catalogue.own_keys(entity)
         for key in keys:
             if key.scheme == "local" and key.scope == register:
                 return Pointer("file", f"{key.scope}#{key.value}")
@@ -211,7 +211,8 @@ class Difference:
 
     def _explain(self, pointers: Pointers, entity: Entity) -> None:
         for pointer in pointers:
-            if pointer not in self.entries and self._means(pointer, entity):
+            owners = self.catalogue.owning(self._key(pointer)) or [entity]
+            if pointer not in self.entries and entity in owners and self._means(pointer, entity):
                 self.elsewhere[pointer] = entity
 
 

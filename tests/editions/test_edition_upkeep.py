@@ -49,6 +49,12 @@ def test_an_id_from_a_table_points_at_an_entry_that_exists(edition):
     assert b'xml:id="person151"' in files["delicate-register.xml"]
 
 
+def test_a_qid_on_one_name_does_not_spread_through_a_conversion(edition):
+    shared = '<placeName ref="https://example.org/7%s">India</placeName>'
+    edition.take({"a.xml": tei(f"{shared % ''} e {shared % f' {WIKIDATA}Q1'}")})
+    assert [m.entity.qid for m in edition.copy_through("rdfa").mentions()] == ["", "Q1"]
+
+
 def test_no_text_is_left_out_in_silence(edition):
     files = {"licence-to-print.txt": "Si stampi.", "part.xml": "<div/>", "old.zip": ""}
     said = edition.take(files | {"blank.xml": tei("<p></p>")})
