@@ -29,7 +29,7 @@ class Job(models.Model):
     queue = models.CharField(max_length=10)
     # Jobs that share a lane run one at a time.
     lane = models.CharField(max_length=100)
-    # The lowest turn runs next, and each step costs one: long jobs take turns with short ones.
+    # The lowest runs next: see services.jobs.turn.
     turn = models.BigIntegerField(default=0)
     not_before = models.DateTimeField(default=timezone.now)
     claims = models.PositiveIntegerField(default=0)

@@ -37,12 +37,16 @@ class Selection:
     up_to: int | None = None
 
     def batch_filter(self, prefix: str = "") -> Q:
-        zone = timezone.get_current_timezone()
+        def moment(day: date | None, clock: time) -> datetime | None:
+            # The calendar's first and last days have no counterpart in some time zones.
+            day = day and min(max(day, date(1970, 1, 1)), date(9998, 1, 1))
+            return day and datetime.combine(day, clock, timezone.get_current_timezone())
+
         tests = {
             "username": self.person,
             "kind": self.kind,
-            "created_at__gte": self.since and datetime.combine(self.since, time.min, zone),
-            "created_at__lte": self.until and datetime.combine(self.until, time.max, zone),
+            "created_at__gte": moment(self.since, time.min),
+            "created_at__lte": moment(self.until, time.max),
             "id": self.batch,
             "id__lte": self.up_to,
         }

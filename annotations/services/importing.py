@@ -14,7 +14,7 @@ from annotations.formats.documents import SUFFIXES
 from annotations.formats.records import FormatError, NotAnEdition
 from annotations.formats.sources import Source
 from annotations.models import ExportedFile, Job, JobFile, Project, Role
-from annotations.services import access, documents, import_rows, jobs, storing, wikidata
+from annotations.services import access, documents, import_rows, jobs, storing, suggesting, wikidata
 from annotations.services.import_report import Report
 from annotations.services.jobs import Again
 from linking.errors import DelicateError
@@ -178,6 +178,8 @@ class _Run:
             report.failures.append("There is no TEI, HTML, text or paragraphs CSV file to import.")
         if report.added:
             self._warn_of_twins()
+        if report.entries:
+            suggesting.mark_stale(self.project.mentions.exclude(suggested=""))
         return report
 
     def _warn_of_twins(self) -> None:

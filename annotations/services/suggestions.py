@@ -106,6 +106,8 @@ def _mix(
     candidates: dict[str, Candidate] = {}
     for row in stored.candidates if stored else ():
         candidate = Candidate(**row)
+        if not candidate.qid and candidate.id not in register:
+            continue  # The entry's creation has been undone.
         if (entry := register.get(candidate.id)) and (entry.key != candidate.id or not entry.qid):
             candidate = Candidate.of(entry.record(), reasons=candidate.reasons)
         candidates.setdefault(candidate.id, candidate)
