@@ -40,6 +40,12 @@ class Examples:
             self.choices.select(mask), self.right[mask], self.weights[mask], self.folds[mask]
         )
 
+    def first(self, count: int) -> "Examples":
+        """The leading examples, without a copy of their rows."""
+        sizes = self.choices.sizes[:count]
+        choices = Choices(self.choices.rows[: sizes.sum()], sizes)
+        return Examples(choices, self.right[:count], self.weights[:count], self.folds[:count])
+
     def loss(self, scores: np.ndarray) -> float:
         """The weighted negative log-likelihood of the right options."""
         chance = self.choices.softmax(scores)[self.right_rows]

@@ -14,7 +14,7 @@ from linking.text import fold
 
 MATCHES = 24
 _NAMES = 12
-_KEPT = 250_000
+_KEPT = 80_000
 _LARGEST_OFFICE = 500
 _WORKS = 60
 

@@ -15,7 +15,7 @@ from linking.ranking.first_pass import Case
 from linking.ranking.model import fold_of
 from linking.records import Document, is_qid
 
-MOST_EXAMPLES = 20_000
+MOST_EXAMPLES = 12_000
 _COPIES = 8
 
 

@@ -34,7 +34,7 @@ def name_of(surface: str) -> str:
     return " ".join(words) or surface
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=50_000)
 def skeleton(name: str) -> str:
     """A folded name without the differences that "Aristophanes" and "Aristofanes" show."""
     plain = _DIGRAPHS.sub(lambda found: _SOUNDS[found[0]], name).translate(_LETTERS)
@@ -48,7 +48,7 @@ def initials(name: str) -> str:
     return letters if len(letters) > 1 else ""
 
 
-@lru_cache(maxsize=200_000)
+@lru_cache(maxsize=50_000)
 def _word_likeness(a: str, b: str) -> float:
     short, long = sorted((a, b), key=lambda word: len(word.rstrip(".")))
     cut = short.endswith(".") or len(short) == 1
@@ -81,7 +81,7 @@ def _weighed(name: str) -> tuple[tuple[str, float], ...]:
     return tuple((word, weight / total) for word, weight in weights)
 
 
-@lru_cache(maxsize=200_000)
+@lru_cache(maxsize=50_000)
 def overlap(a: str, b: str) -> tuple[float, float]:
     """The share of folded name `a` that `b` accounts for, and the share of `b` that `a` does."""
     if a == b:

@@ -40,7 +40,7 @@ _GUESSED = 0.25
 _NO_PRECEDENT = Precedent()
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=40_000)
 def _spelling(surface: str, name: str, names: tuple[str, ...]) -> Spelling:
     """Compare a surface, and its name without articles, with an entity's names."""
     whole, words = fold(surface[:LONGEST_NAME]), name.split()

@@ -78,6 +78,7 @@ def train(
     lessons = examples
     if rest:
         lessons = Examples.join([examples, _examples(linker, begun, memory, rest, progress)])
+        examples = lessons.first(len(truth))
     weight = sum(judgement.weight for judgement in found.values())
     base = [member.times(_reliance(weight)) for member in Model.base().members]
     start = held_out_scores(base, lessons)
