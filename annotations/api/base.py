@@ -101,7 +101,9 @@ def operation(
     def decorate(handler: Handler) -> Handler:
         @wraps(handler)
         def answer(self: viewsets.ViewSet, request: Request, **_: Any) -> Response:
-            given = body(data=request.data) if body else query and query(data=request.query_params)
+            given = body(data=request.data) if body else None
+            if query:
+                given = query(data=request.query_params)
             if given:
                 given.is_valid(raise_exception=True)
             result = handler(self, given.validated_data) if given else handler(self)

@@ -27,6 +27,7 @@ from annotations.api.base import (
 )
 from annotations.api.jobs import JobSerializer, downloads
 from annotations.api.policy import JSONParser
+from annotations.formats.schema import MAX_SCHEMA_BYTES
 from annotations.models import Document, Job, Role
 from annotations.services import documents, exporting, importing, marking, members, release, removal
 from annotations.views.documents import attachment
@@ -194,7 +195,7 @@ class Exports(InProject):
     @operation(body=SchemaSerializer)
     def set_schema(self, data: Data) -> None:
         """Give the RELAX NG file against which releases are checked."""
-        content = data["file"].read(release.MAX_SCHEMA_BYTES + 1)
+        content = data["file"].read(MAX_SCHEMA_BYTES + 1)
         release.set_schema(self.user, self.project, data["file"].name, content)
 
     @set_schema.mapping.delete

@@ -38,9 +38,11 @@ class Selection:
 
     def batch_filter(self, prefix: str = "") -> Q:
         def moment(day: date | None, clock: time) -> datetime | None:
+            if day is None:
+                return None
             # The calendar's first and last days have no counterpart in some time zones.
-            day = day and min(max(day, date(1970, 1, 1)), date(9998, 1, 1))
-            return day and datetime.combine(day, clock, timezone.get_current_timezone())
+            day = min(max(day, date(1970, 1, 1)), date(9998, 1, 1))
+            return datetime.combine(day, clock, timezone.get_current_timezone())
 
         tests = {
             "username": self.person,

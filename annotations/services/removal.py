@@ -1,8 +1,10 @@
 """Taking a document out of a project, as long as no one's work goes with it."""
 
+from typing import Any
+
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from annotations.models import (
     Batch,
@@ -52,7 +54,9 @@ def _forget_ids(project: Project, path: str) -> set[int]:
     identifiers = Identifier.objects.filter(project=project)
     own = identifiers.filter(scope=path)
     names = Mention.with_vanished.filter(entity__in=own.values("entity"), markup__isnull=False)
-    pointers = {value for markup in names.values_list("markup", flat=True) for _, value in markup}
+    pointers = {
+        value for markup in names.values_list("markup", flat=True) for _, value in markup or ()
+    }
     rows = [row for row in own if f"{path}#{row.value}" not in pointers]
     for row in rows:
         same = identifiers.filter(entity=row.entity_id, value=row.value).exclude(pk=row.pk)
@@ -66,7 +70,7 @@ def _forget_ids(project: Project, path: str) -> set[int]:
 def _drop_unused(project: Project, pks: set[int]) -> None:
     """The entries that nothing else knows of, which a second import would double."""
     changes = EntityChange.objects.filter(batch__project=project)
-    uses = (
+    uses: tuple[QuerySet[Any, Any], ...] = (
         Identifier.objects.filter(project=project).exclude(scheme="register").values("entity"),
         Decision.objects.filter(batch__project=project, entity__isnull=False).values("entity"),
         changes.exclude(entity=None).values("entity"),

@@ -67,7 +67,7 @@ def _heartbeat(job: Job) -> Iterator[None]:
     finished = threading.Event()
 
     def beat() -> None:
-        published, renewed = {}, time.monotonic()
+        published, renewed = None, time.monotonic()
         while not finished.wait(HEARTBEAT_SECONDS):
             progress = {"stage": job.stage, "done": job.done, "total": job.total}
             if progress != published or time.monotonic() - renewed > LEASE.seconds / 5:

@@ -33,7 +33,7 @@ def score_all(project: Project, progress: Progress = silent) -> int:
 
 def run_job(job: Job, progress: Progress) -> Again | None:
     assert job.project
-    waiting = suggesting.stale(job.project).filter(shard=job.arguments["shard"])  # type: ignore[misc]
+    waiting = suggesting.stale(job.project).filter(shard=job.arguments["shard"])
     progress("", job.done, job.done + waiting.count())
     progress("", job.done + _score(job.project, waiting), job.total)
     return Again() if waiting.exists() else None

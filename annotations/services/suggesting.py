@@ -1,5 +1,8 @@
 """Which suggestions are missing or out of date. services.scoring makes them."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
@@ -30,7 +33,8 @@ def mark_stale(mentions: QuerySet[Mention]) -> None:
     mentions.filter(state__in=UNDECIDED).update(stale=F("stale") + 1)
 
 
-def stale(project: Project) -> QuerySet[Mention]:
+def stale(project: Project) -> QuerySet[Any]:
+    """The mentions to score, each with its `shard`."""
     mentions = project.mentions.filter(state__in=UNDECIDED, stale__gt=0)
     return mentions.annotate(shard=F("document") % SHARDS + 1)
 
@@ -88,7 +92,7 @@ def _follow(project: Project) -> None:
     def mark(mentions: QuerySet[Mention], **more: float) -> None:
         mark_stale(Mention.objects.filter(pk__in=mentions.values("pk"), **more))
 
-    def named(keys: object) -> QuerySet[Mention]:
+    def named(keys: Iterable[Any]) -> QuerySet[Mention]:
         return Mention.with_vanished.filter(project=project, key__in=keys)
 
     since = Q(batch__project=project, batch__gt=project.followed_batch)

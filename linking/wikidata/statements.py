@@ -53,7 +53,7 @@ def _values(snaks: Iterable[Any]) -> Iterator[dict[str, Any]]:
 
 
 def item_ids(snaks: Iterable[Any]) -> list[str]:
-    ids = {}
+    ids: dict[str, None] = {}
     for value in _values(snaks):
         # Old dumps give only the number.
         if value.get("entity-type", "item") == "item" and ("id" in value or "numeric-id" in value):

@@ -43,7 +43,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Callable[[], int]]]:
                     yield stream, lambda: stream.tell_compressed() // 8
             else:
                 yield file, file.tell
-    except (EOFError, OSError, RuntimeError, ValueError, isal_zlib.error) as error:
+    except (EOFError, OSError, RuntimeError, ValueError, isal_zlib.error) as error:  # type: ignore[misc]
         if isinstance(error, EOFError) or "End of file" in str(error):
             raise truncated(path, "its compressed data breaks off") from error
         cause = getattr(error, "strerror", None) or error

@@ -11,7 +11,7 @@ from drf_spectacular.generators import SchemaGenerator
 from rest_framework.test import APIClient
 
 from annotations.models import Role
-from annotations.services import accounts, demo, projects, runner
+from annotations.services import accounts, demo, projects, release, runner
 
 ROOT = "/api/projects/letters/"
 EDITORS_WRITE = (
@@ -145,3 +145,12 @@ def test_lists_take_a_fixed_number_of_queries(samples, lead):
     assert [m["probability"] for m in queue] == sorted(
         (m["probability"] for m in queue), reverse=True
     )
+
+
+def test_a_schema_is_given_and_taken_away(project, lead):
+    grammar = b'<element name="a" xmlns="http://relaxng.org/ns/structure/1.0"><empty/></element>'
+    api, address = as_user(lead), f"{ROOT}exports/schema/"
+    api.put(address, {"file": SimpleUploadedFile("a.rng", grammar)}, "multipart")
+    assert release.schema_name(project) == "a.rng"
+    api.delete(address)
+    assert not release.schema_name(project)

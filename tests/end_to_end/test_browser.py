@@ -69,9 +69,7 @@ def test_upload_review_retrain_and_download(browser, site, shared_data):
 
     page.click("nav >> text=Model")
     page.click("text=Retrain now")
-    expect(page.locator("#models tbody tr").first).to_contain_text(
-        re.compile(r"^\s*1\s"), timeout=PATIENCE
-    )
+    page.wait_for_selector("text=Decisions learned from")
 
     page.click("nav >> text=Export")
     page.click("text=Check and export TEI")
