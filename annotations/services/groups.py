@@ -4,7 +4,7 @@ Mentions with no likely candidate are grouped by name instead, so that one searc
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from django.db.models import Avg, Count, Min, Q, QuerySet
@@ -110,12 +110,22 @@ def first_page(project: Project, key: str, scope: Scope = EVERYTHING) -> Page:
     return _page(mentions, offers)
 
 
-def page_of(project: Project, pks: Collection[int], passed_over: Collection[str] = ()) -> Page:
-    """A page of chosen mentions, such as those left unticked.
-
-    The candidates from which the editor has excepted them come last.
-    """
+def page_of(project: Project, pks: Collection[int]) -> Page:
     mentions = _load(project, pks)[:PAGE_LINES]
+    return _page(mentions, suggestions.offers(project, mentions))
+
+
+def page_of_exceptions(project: Project, excepted: Mapping[int, Collection[str]]) -> Page:
+    """The next of the unticked lines: one spelling in one document, which seldom means two things.
+
+    Shown all together, most would have to be unticked again for each of the others' answers.
+    `excepted` gives each line the candidates that it was unticked from. Those come last.
+    """
+    waiting = _load(project, excepted)
+    mentions = [
+        m for m in waiting if (m.key, m.document_id) == (waiting[0].key, waiting[0].document_id)
+    ]
+    passed_over = {key for mention in mentions for key in excepted[mention.pk]}
     return _page(mentions, suggestions.offers(project, mentions), passed_over)
 
 

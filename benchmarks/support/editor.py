@@ -41,12 +41,15 @@ class Editor:
         """As the desk leads: the largest group to its end, each page's exceptions at once."""
         while largest := groups.groups(self.project, limit=1):
             while (page := groups.first_page(self.project, largest[0].key)).mentions:
-                passed_over = []
+                excepted: dict[int, list[str]] = {}
                 while page.mentions:
                     ticked = self._tick(page)
-                    passed_over.append(self._answer(ticked, page.offer))
-                    unticked = [mention.pk for mention in page.mentions if mention not in ticked]
-                    page = groups.page_of(self.project, unticked, passed_over)
+                    key = self._answer(ticked, page.offer)
+                    for mention in page.mentions:
+                        excepted.setdefault(mention.pk, []).append(key)
+                    for mention in ticked:
+                        del excepted[mention.pk]
+                    page = groups.page_of_exceptions(self.project, excepted)
 
     def review_one_by_one(self) -> None:
         while mention := review.queue(self.project).first():

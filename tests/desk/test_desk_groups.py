@@ -48,6 +48,19 @@ def test_unticked_lines_stay_for_their_own_answer(tab, montis):
     assert "Nothing to review" in page.text
 
 
+def test_unticked_lines_come_back_a_document_at_a_time(tab, montis):
+    kept, *first = montis("Monti", "Monti", "Monti")
+    second = montis("Monti")
+    page = tab("group/")
+    page.press("Enter", untick=[mention.pk for mention in first + second])
+    assert page.shown == [second[0].pk]
+    assert "1 of the 3 lines you unticked" in page.text
+    page.press("Enter")
+    assert page.shown == [mention.pk for mention in first]
+    page.press("Enter")
+    assert answers([kept, *first, *second]) == ["Q1", "Q2", "Q2", "Q2"]
+
+
 def test_rejected_lines_regroup_under_their_next_candidate(project, tab, montis):
     montis("Monti", "Monti")
     tab("group/").press("x")
@@ -91,8 +104,8 @@ def test_the_simulated_editor_pays_for_each_action(project, editor, montis):
     simulated = Editor(editor, project, dict(zip(pks, gold, strict=True)), lambda _: None)
     assert simulated.wrong() == 7
     simulated.review_by_group()
-    assert simulated.actions == {"untick": 4 + 2 + 1, "accept": 2, "search": 1, "new entity": 1}
-    assert (simulated.cost, simulated.wrong()) == (17, 0)
+    assert simulated.actions == {"untick": 4, "accept": 2, "search": 1, "new entity": 1}
+    assert (simulated.cost, simulated.wrong()) == (14, 0)
     assert fewest_keys(mentions, mentions[:5]) == 1
 
 

@@ -1,5 +1,7 @@
 """Many mentions at a time."""
 
+from collections import defaultdict
+
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
@@ -45,16 +47,15 @@ def group(request: Request, project: Project) -> HttpResponse:
 
     report = desk.act({"leave": leave})
     scope = desk.scope
-    page, passed_over = None, []
+    page, excepted = None, {}
     if asked := report.revisit or [whole(pk) for pk in request.GET.getlist("mention")]:
         page = groups.page_of(project, asked[: groups.PAGE_LINES])
-    elif desk.verb not in ("undo", "leave", "unskip") and (unticked := _unticked(desk)):
-        passed_over = [*request.POST.getlist("passed"), desk.argument]
-        page = groups.page_of(project, unticked, passed_over)
+    elif desk.verb not in ("undo", "leave", "unskip") and (excepted := _excepted(desk)):
+        page = groups.page_of_exceptions(project, excepted)
     elif key and desk.verb != "leave" and request.POST.get("answer") != "undo:skip":
         page = groups.first_page(project, key, scope)
     if not (page and page.mentions):
-        page, passed_over = None, []
+        page, excepted = None, {}
         for largest in groups.groups(project, scope, limit=1):
             key, page = largest.key, groups.first_page(project, largest.key, scope)
     context = {}
@@ -65,7 +66,7 @@ def group(request: Request, project: Project) -> HttpResponse:
             "mention": page.mentions[0],
             "offer": page.offer,
             "documents": [mention.document for mention in page.mentions],
-            "passed_over": passed_over,
+            "excepted": excepted,
             "by_name": key.startswith(groups.BY_NAME),
             "in_group": groups.members(project, key, scope).count(),
         }
@@ -73,11 +74,18 @@ def group(request: Request, project: Project) -> HttpResponse:
     return replace_url(desk.render("group", address=address, **context), address)
 
 
-def _unticked(desk: Desk) -> list[int]:
-    """The exceptions stay on the desk, while the editor still has them in mind."""
-    shown = {whole(pk) for pk in desk.request.POST.getlist("shown")[: groups.PAGE_LINES]}
-    left = desk.project.mentions.filter(pk__in=shown - desk.seen.keys())
-    return [pk for pk, state in left.values_list("pk", "state") if state == desk.scope.state]
+def _excepted(desk: Desk) -> dict[int, list[str]]:
+    """The exceptions stay on the desk, each with the answers that it was unticked from."""
+    form, found = desk.request.POST, defaultdict(list)
+    for pair in form.getlist("excepted")[: groups.PAGE_LINES**2]:
+        pk, _, key = pair.partition(":")
+        found[whole(pk)].append(key)
+    for pk in form.getlist("shown")[: groups.PAGE_LINES]:
+        found[whole(pk)].append(desk.argument)
+    left = desk.project.mentions.filter(pk__in=found.keys() - desk.seen.keys())
+    return {
+        pk: found[pk] for pk, state in left.values_list("pk", "state") if state == desk.scope.state
+    }
 
 
 def _share(page: groups.Page, pk: int) -> float | None:
