@@ -83,7 +83,6 @@ class Linker:
         shortlist: Forest,
         only: Collection[Key] | None = None,
         progress: Progress = silent,
-        learning: bool = False,
     ) -> Iterator[tuple[list[Case], Choices]]:
         """Batches of mentions, each with its final options and their features."""
         wanted = None if only is None else set(only)
@@ -92,7 +91,7 @@ class Linker:
         for batch in _batches(documents, wanted, total):
             progress("Linking", done, total)
             self.catalogue.refresh()
-            first = FirstPass(self.catalogue, memory, learning)
+            first = FirstPass(self.catalogue, memory)
             cases = first.cases([*batch, *_undecided_neighbours(batch)])
             asked = cases[: len(batch)]
             yield asked, SecondPass(first, cases, shortlist).choices(asked, self.dense)

@@ -16,6 +16,8 @@ class Entity(models.Model):
     date = models.CharField(max_length=20, blank=True)
     end_date = models.CharField(max_length=20, blank=True)
     qid = models.CharField(max_length=16, blank=True)
+    # It came from a stand-alone list or the register's form, and was not made for a mention.
+    listed = models.BooleanField(default=False)
     qid_deleted = models.BooleanField(default=False)
     # A person has concluded that Wikidata lacks it.
     not_in_wikidata = models.BooleanField(default=False)

@@ -92,9 +92,9 @@ def edited_mentions(edits: QuerySet[EntityChange]) -> QuerySet[Mention]:
     return Mention.objects.filter(entity__in=edited)
 
 
-def register(project: Project) -> list[records.Entity]:
+def register(project: Project, **only: bool) -> list[records.Entity]:
     """One record for each key; of entries that share a QID, the oldest speaks."""
-    entries = project.entities.filter(merged_into=None).defer("candidates").order_by("-pk")
+    entries = project.entities.filter(merged_into=None, **only).defer("candidates").order_by("-pk")
     return list({entry.key: entry.record() for entry in entries}.values())
 
 

@@ -29,7 +29,7 @@ def create() -> None:
     project = projects.create(None, NAME)
     for item in items():
         entry = entities.from_record(project, item)
-        entry.aliases = list(item.aliases)
+        entry.aliases, entry.listed = list(item.aliases), True
         entry.save()
     importing.import_paths(None, project, [FOLDER / "texts"])
     project.documents.update(detected=True)

@@ -251,6 +251,7 @@ class Resolver:
                 entity = entities.from_record(self.project, self._items[qid], entry.type)
             entity.qid, entity.label = qid, entry.label or entity.label or " ".join(label.split())
             entity.aliases = _other_names(entity, entry, entity.label)
+            entity.listed = bool(entry.identifiers) and not self.reading.names
             for name in register.INHERITED:
                 setattr(entity, name, getattr(entity, name) or getattr(entry, name) or "")
             entity.save()

@@ -48,7 +48,7 @@ def create(user: User | None, project: Project, fields: Fields) -> Entity:
     """A new entry. One with a QID that the knowledge base has needs no other field."""
     access.require(user, project, Role.EDITOR)
     with history.action(project, user, Batch.Kind.REGISTER) as batch:
-        entity, written = _new(project, fields)
+        entity, written = _new(project, fields, listed=True)
         _log(batch, Kind.CREATE, entity, after=written)
     return entity
 
@@ -165,10 +165,10 @@ def _log(batch: Batch, kind: str, entity: Entity, **more: Any) -> EntityChange:
     return batch.entity_changes.create(kind=kind, entity=entity, label=entity.label, **more)
 
 
-def _new(project: Project, fields: Fields) -> tuple[Entity, dict[str, Any]]:
+def _new(project: Project, fields: Fields, listed: bool = False) -> tuple[Entity, dict[str, Any]]:
     values = _checked(Entity(project=project), fields)
     written = {name: value for name, value in values.items() if value}
-    return Entity.objects.create(project=project, **values), written
+    return Entity.objects.create(project=project, listed=listed, **values), written
 
 
 def _destination(entity: Entity, into: Entity | Fields) -> tuple[Entity, dict[str, Any]]:

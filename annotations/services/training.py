@@ -43,7 +43,7 @@ def retrain_ranker(project: Project, progress: Progress = silent, search: bool =
     result = ranker_training.train(
         engine.linker(),
         documents,
-        corpus.register(project),
+        corpus.register(project, listed=True),
         active,
         search=search,
         progress=progress,

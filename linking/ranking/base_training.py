@@ -57,14 +57,12 @@ def grow_shortlist(corpora: Sequence[Sequence[Document]], sources: Sequence[Sour
             for place, index in enumerate(reading.indexes)
             if (reading.document.id, index) in episode.truth
         ]
-        first = FirstPass(episode.linker.catalogue, episode.memory, learning=True)
+        first = FirstPass(episode.linker.catalogue, episode.memory)
         cases = first.cases(places[::3])
         parts.append(labelled(cases, first_choices(cases), episode.truth))
     return grow(Examples.join(parts), SHORTLIST, FIRST.directions)
 
 
 def described(episode: Episode, shortlist: Forest) -> list[Examples]:
-    batches = episode.linker.describe(
-        episode.documents, episode.memory, shortlist, episode.truth, learning=True
-    )
+    batches = episode.linker.describe(episode.documents, episode.memory, shortlist, episode.truth)
     return [labelled(cases, choices, episode.truth) for cases, choices in batches]

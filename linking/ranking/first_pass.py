@@ -84,14 +84,10 @@ class Case:
 
 
 class FirstPass:
-    """Gathers candidates from the name index and from earlier decisions.
+    """Gathers candidates from the name index and from earlier decisions."""
 
-    While learning, the register is not searched: its entries may have been made by the very
-    decisions that are to be predicted.
-    """
-
-    def __init__(self, catalogue: Catalogue, memory: Memory, learning: bool) -> None:
-        self.catalogue, self.memory, self._learning = catalogue, memory, learning
+    def __init__(self, catalogue: Catalogue, memory: Memory) -> None:
+        self.catalogue, self.memory = catalogue, memory
         self._own: dict[str, Facts] = {}
 
     def facts(self, id: str, surface: str = "") -> Facts:
@@ -115,7 +111,7 @@ class FirstPass:
         for (reading, place), (_, kind) in zip(places, queries, strict=True):
             key = reading.document.id, reading.names[place], kind
             if key not in shared:
-                shared[key] = Recall(self.memory, reading, place, not self._learning)
+                shared[key] = Recall(self.memory, reading, place)
             recalls.append(shared[key])
         answers = [recall.answers() for recall in recalls]
         self.catalogue.load(answer for some in answers for answer in some)

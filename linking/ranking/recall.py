@@ -23,7 +23,7 @@ def recency(gap: float | None) -> float:
 class Recall:
     """Only other documents than the mention's own are heard."""
 
-    def __init__(self, memory: Memory, reading: Reading, place: int, use_register: bool) -> None:
+    def __init__(self, memory: Memory, reading: Reading, place: int) -> None:
         self._memory, self._reading, self._own = memory, reading, reading.document.id
         self._name, self._kind = reading.names[place], reading.mentions[place].type
         self.counts = memory.counts(("name", self._name), self._own)
@@ -34,12 +34,12 @@ class Recall:
         self._typed_total = sum(self._typed.values())
         self.echoes = sum(memory.counts(("echo", self._name), self._own).values())
         self._rejected = memory.counts(("rejected", self._name), self._own)
-        self._registered = memory.registered(self._name) if use_register else []
+        self._registered = memory.registered(self._name)
         self._similar = dict.fromkeys(self._registered, (1.0, 1.0, 0.5))
         for other, forward, backward in memory.similar(self._name):
             counts = memory.counts(("name", other), self._own)
             shares = {answer: n / (sum(counts.values()) + 1) for answer, n in _top(counts, 3)}
-            for answer in memory.registered(other)[:_REMEMBERED] if use_register else ():
+            for answer in memory.registered(other)[:_REMEMBERED]:
                 shares.setdefault(answer, 0.5)
             for answer, share in shares.items():
                 a, b, vote = self._similar.get(answer, (0, 0, 0))

@@ -59,6 +59,7 @@ def train(
 ) -> Training:
     """Continue from the base model, and compare with the active one on held-out documents.
 
+    The register must hold no entry that was made for a mention: it would give the answer away.
     With `search`, the trees' hyper-parameters are the best of TRIALS random ones.
     """
     found = judgements(documents)
@@ -117,7 +118,7 @@ def _examples(
     progress: Progress,
 ) -> Examples:
     shortlist = Model.base().shortlist
-    batches = linker.describe(documents, memory, shortlist, truth, progress, learning=True)
+    batches = linker.describe(documents, memory, shortlist, truth, progress)
     return Examples.join([labelled(cases, choices, truth) for cases, choices in batches])
 
 

@@ -114,6 +114,17 @@ def test_beat_retrains_when_enough_is_new_and_a_lead_can_roll_back(samples, lead
     assert {m.suggestion.model for m in samples.mentions.filter(surface="Moro")} == {None}
 
 
+@pytest.mark.parametrize(("listed", "least", "most"), [(True, 0.9, 1), (False, 0, 0.5)])
+def test_training_may_search_a_list_but_not_entries_made_for_mentions(db, listed, least, most):
+    demo.create()
+    project = projects.find(demo.NAME)
+    scoring.score_all(project)
+    accept_all(None, project)
+    project.entities.update(listed=listed)
+    training.retrain_ranker(project)
+    assert least <= project.model_versions.get().metrics["accuracy"] <= most
+
+
 def test_automatic_links_never_train(samples, lead):
     accept_all(lead, samples)
     samples.mentions.exclude(surface="Moro").update(status="automatic")
