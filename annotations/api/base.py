@@ -143,7 +143,7 @@ class Endpoint(viewsets.GenericViewSet):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         for name, values in request.query_params.lists():
-            if len(values) > 1 or not values[0]:
+            if self.action and (len(values) > 1 or not values[0]):
                 raise serializers.ValidationError({name: ["Give this once, with a value."]})
 
     @property

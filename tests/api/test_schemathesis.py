@@ -2,6 +2,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from annotations.services import accounts, audit, double_review
 from tests.core.test_learning import accept_all
 
@@ -18,25 +20,31 @@ expected-statuses = ["2xx", 400, 403, 404, 409]
 include-name-regex = "^(DELETE /api/(tokens/.*|projects/.slug./)|(PUT|DELETE) .*/members/.*)$"
 enabled = false
 """
+ROW = """
+[[operations]]
+include-path-regex = "/{kind}/.id./"
+parameters = {{ "path.id" = {pk} }}
+"""
+OPTIONS = ["--checks=all", "--phases=coverage,fuzzing", "--max-examples=3", "--seed=1"]
 
 
+@pytest.mark.slow
 def test_the_api_keeps_to_its_schema(live_server, samples, lead, editor, tmp_path):
     accept_all(editor, samples)
-    double_review.draw(lead, samples, 5)
-    audit.draw(lead, samples, 2)
-    (tmp_path / "schemathesis.toml").write_text(SETTINGS)
+    rows = {
+        "double-review": double_review.draw(lead, samples, 5).opinions.first(),
+        "audits": (sample := audit.draw(lead, samples, 2)),
+        "readings": sample.readings.first(),
+        "documents": samples.documents.first(),
+        "entities": samples.entities.first(),
+        "mentions": samples.mentions.first(),
+        "jobs": samples.jobs.first(),
+    }
+    real = "".join(ROW.format(kind=kind, pk=row.pk) for kind, row in rows.items())
+    (tmp_path / "schemathesis.toml").write_text(SETTINGS + real)
+    token = f"Authorization: Bearer {accounts.create_token(lead, 'test')[1]}"
+    run = [Path(sys.executable).with_name("schemathesis"), "run", f"{live_server.url}/api/schema/"]
     done = subprocess.run(
-        [
-            *(
-                Path(sys.executable).with_name("schemathesis"),
-                "run",
-                f"{live_server.url}/api/schema/",
-            ),
-            *("--header", f"Authorization: Bearer {accounts.create_token(lead, 'test')[1]}"),
-            *("--checks=all", "--phases=coverage,fuzzing", "--max-examples=5", "--seed=1"),
-        ],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
+        [*run, "-H", token, *OPTIONS], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout

@@ -6,6 +6,8 @@ import pytest
 
 from benchmarks.support.installation import Installation
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def laptop(shared_data, tmp_path_factory):

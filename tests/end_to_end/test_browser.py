@@ -63,6 +63,13 @@ def test_upload_review_retrain_and_download(browser, site, shared_data):
 
     for key in ("Enter", "1", "Enter", "Enter"):
         press(key, links=True)
+    for query, label, qid in [("canova", "Antonio Canova", "Q5547"), ("q90", "Parigi", "Q90")]:
+        page.keyboard.press("/")
+        page.fill("#query", query)
+        expect(page.locator("#results")).to_contain_text(label, timeout=PATIENCE)
+        mention = int(page.input_value("[name=seen]").partition(":")[0])
+        press("Enter", links=False)
+        chosen[mention] = qid
     press("Enter", links=False)
     for key in "usx":
         press(key, links=False)
