@@ -21,7 +21,7 @@ from linking.records import Document, Mention
 from linking.tables import read_table
 
 # In use, a worker re-scores within seconds of each answer, and retrains far more often than this.
-RESCORE_AFTER_SHARE, RESCORE_AFTER_LEAST = 0.4, 40
+RESCORE_AFTER_SHARE, RESCORE_AFTER_LEAST = 0.3, 40
 RETRAIN_AT_SHARES = (0.3, 0.7, 0.9)
 
 

@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from django.db.models import Avg, Count, Min, Q, QuerySet
+from django.db.models import Avg, Count, F, Min, Q, QuerySet
+from django.db.models.lookups import GreaterThanOrEqual
 
 from annotations.models import Mention, Project
 from annotations.services import entities, review, suggestions
@@ -18,7 +19,8 @@ from annotations.services.suggestions import Candidate, Offer
 PAGE_LINES = 25
 PAGE_CANDIDATES = 9
 # Below this probability, the name says more than the best candidate does.
-LIKELY = 0.3
+LIKELY = 0.5
+SURE = 0.9
 BY_NAME = "name:"
 
 
@@ -89,12 +91,16 @@ def headings(project: Project, listed: Sequence[Group]) -> list[Heading]:
 
 
 def members(project: Project, key: str, scope: Scope = EVERYTHING) -> QuerySet[Mention]:
-    """A group's mentions, the doubtful first."""
+    """A group's mentions, the doubtful first. Those alike in name and document stay together."""
     if key.startswith(BY_NAME):
         condition = Q(key=key.removeprefix(BY_NAME), probability__lt=LIKELY)
     else:
         condition = Q(suggested=key, probability__gte=LIKELY)
-    return review.waiting(project, scope).filter(condition).order_by("probability", "pk")
+    return (
+        review.waiting(project, scope)
+        .filter(condition)
+        .order_by(GreaterThanOrEqual(F("probability"), SURE), "key", "document", "pk")
+    )
 
 
 def first_page(project: Project, key: str, scope: Scope = EVERYTHING) -> Page:

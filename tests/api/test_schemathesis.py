@@ -25,11 +25,12 @@ ROW = """
 include-path-regex = "/{kind}/.id./"
 parameters = {{ "path.id" = {pk} }}
 """
-OPTIONS = ["--checks=all", "--phases=coverage,fuzzing", "--max-examples=3", "--seed=1"]
+OPTIONS = ["--checks=all", "--max-examples=3", "--seed=1"]
 
 
 @pytest.mark.slow
-def test_the_api_keeps_to_its_schema(live_server, samples, lead, editor, tmp_path):
+@pytest.mark.parametrize("phase", ["coverage", "fuzzing"])
+def test_the_api_keeps_to_its_schema(live_server, samples, lead, editor, tmp_path, phase):
     accept_all(editor, samples)
     rows = {
         "double-review": double_review.draw(lead, samples, 5).opinions.first(),
@@ -41,10 +42,14 @@ def test_the_api_keeps_to_its_schema(live_server, samples, lead, editor, tmp_pat
         "jobs": samples.jobs.first(),
     }
     real = "".join(ROW.format(kind=kind, pk=row.pk) for kind, row in rows.items())
-    (tmp_path / "schemathesis.toml").write_text(SETTINGS + real)
+    # The coverage phase tries ids that are not numbers, so it must be left to choose them.
+    (tmp_path / "schemathesis.toml").write_text(SETTINGS + (real if phase == "fuzzing" else ""))
     token = f"Authorization: Bearer {accounts.create_token(lead, 'test')[1]}"
     run = [Path(sys.executable).with_name("schemathesis"), "run", f"{live_server.url}/api/schema/"]
     done = subprocess.run(
-        [*run, "-H", token, *OPTIONS], cwd=tmp_path, capture_output=True, text=True
+        [*run, "-H", token, f"--phases={phase}", *OPTIONS],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
     )
     assert done.returncode == 0, done.stdout
