@@ -43,10 +43,6 @@ class Base:
     def rows(self, ids: Iterable[str]) -> dict[str, int]:
         return dict(self.table.rows(f"SELECT id, row FROM entities WHERE id {AMONG}", listed(ids)))
 
-    def ids(self, rows: list[int]) -> list[str]:
-        ids = dict(self.table.rows(f"SELECT row, id FROM entities WHERE row {AMONG}", listed(rows)))
-        return [ids[row] for row in rows]
-
     def entities(self, start: int = 0) -> Iterator[Entity]:
         sql = "SELECT data FROM entities WHERE row >= ? ORDER BY row LIMIT ?"
         for first in range(start, self.manifest["entities"], PAGE):

@@ -145,10 +145,6 @@ class KnowledgeBase:
         base = self._open()[0]
         return base.entities(start) if base else iter(())
 
-    def base_ids(self, rows: Iterable[int]) -> list[str]:
-        base = self._open()[0]
-        return base.ids([int(row) for row in rows]) if base else []
-
     def base_rows(self, ids: Iterable[str]) -> dict[str, int]:
         base = self._open()[0]
         return base.rows(ids) if base else {}

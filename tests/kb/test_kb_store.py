@@ -39,7 +39,6 @@ def test_entities_come_back_whole_and_best_known_first(kb):
     rows = list(kb.base_entities())
     assert rows[0] == PARIS
     assert list(kb.base_entities(2)) == rows[2:]
-    assert kb.base_ids([3, 0]) == [rows[3].id, "Q90"]
     assert kb.base_rows(["Q90"]) == {"Q90": 0}
 
 
