@@ -23,6 +23,7 @@ def run(scale: int) -> dict[str, float | str]:
     start_django()
     from django.test import Client
 
+    import delicate_web.wsgi  # noqa: F401  (as the server loads it)
     from benchmarks.support import large_project
 
     project, lead = large_project.build(100_000 * scale)
