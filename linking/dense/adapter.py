@@ -14,8 +14,9 @@ import torch
 from torch import nn
 
 from linking.dense.encoder import Text
-from linking.dense.state import FORMAT, replacing
+from linking.dense.state import FORMAT
 from linking.errors import DelicateError
+from linking.files import replacing
 from linking.records import TYPES
 from linking.text import fold
 

@@ -18,6 +18,7 @@ from linking.dense.training import linking_loss
 from linking.dense.transformer import AdaptedEncoder, apply_head, fold_of
 from linking.progress import Progress, silent
 from linking.records import Document, Entity
+from linking.sequences import chunks
 
 EPOCHS = 12
 BATCH = 128
@@ -57,8 +58,7 @@ def train_heads(
     """One head for each fold. `entities` are the decided ones, and all have stored vectors."""
     texts, answers = _examples(encoder, documents, entities)
     with torch.no_grad():
-        chunks = [texts[start : start + CHUNK] for start in range(0, len(texts), CHUNK)]
-        inputs = torch.cat([encoder.head_inputs(chunk) for chunk in chunks])
+        inputs = torch.cat([encoder.head_inputs(chunk) for chunk in chunks(texts, CHUNK)])
     hits = store.search(inputs[:, :DIMENSION].contiguous().numpy(), NEIGHBOURS)
     vectors = store.get({*answers, *(number for found in hits for number in found)})
     row_of = {number: row for row, number in enumerate(vectors)}

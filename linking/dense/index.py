@@ -7,8 +7,8 @@ from pathlib import Path
 import faiss
 import numpy as np
 
-from linking.dense.state import replacing
 from linking.errors import DelicateError
+from linking.files import replacing
 
 SAMPLE = 20_000
 """Fewer vectors than this are searched exactly."""

@@ -7,7 +7,8 @@ import faiss
 import numpy as np
 
 from linking.dense.index import map_index
-from linking.dense.state import read_note, replacing, write_note
+from linking.dense.state import read_note, write_note
+from linking.files import replacing
 
 SEARCH_BREADTH = 256
 

@@ -10,6 +10,7 @@ from linking.dense.encoder import Text, context_of
 from linking.dense.loading import open_vectors
 from linking.dense.table import VectorTable, digest
 from linking.records import Document, Entity, is_qid
+from linking.sequences import chunks
 
 CHUNK = 2048
 
@@ -96,9 +97,8 @@ class DenseRetriever:
 
     def _topics(self, passages: list[str]) -> np.ndarray:
         rows = {passage: row for row, passage in enumerate(dict.fromkeys(passages))}
-        distinct = list(rows)
-        starts = range(0, max(1, len(distinct)), CHUNK)
-        topics = np.vstack([self.encoder.topics(distinct[at : at + CHUNK]) for at in starts])
+        parts = list(chunks(list(rows), CHUNK)) or [[]]
+        topics = np.vstack([self.encoder.topics(part) for part in parts])
         return topics[[rows[passage] for passage in passages]]
 
     def _encode(
@@ -107,8 +107,7 @@ class DenseRetriever:
         keys = {text: digest((side, text)) for text in dict.fromkeys(texts)}
         vectors = self._cache.get(keys.values()) if self._cache else {}
         missing = [text for text, key in keys.items() if key not in vectors]
-        for start in range(0, len(missing), CHUNK):
-            chunk = missing[start : start + CHUNK]
+        for chunk in chunks(missing, CHUNK):
             # Rounded as it is stored, so that a second run gives the same figures as the first.
             encoded = encode(chunk).astype(np.float16)
             chunk_keys = [keys[text] for text in chunk]

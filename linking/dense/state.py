@@ -2,14 +2,12 @@
 
 import hashlib
 import json
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from linking.errors import DelicateError
+from linking.files import replacing
 from linking.kb import KnowledgeBase
 
 FORMAT = 1
@@ -25,18 +23,6 @@ class VectorState:
     done: int
     total: int
     finished: bool
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A file to write, which takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.name}.{uuid.uuid4().hex}.part")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_note(path: Path, **values: object) -> None:

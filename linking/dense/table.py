@@ -1,7 +1,6 @@
 """Vectors in an SQLite file, which several processes may write at once."""
 
 import hashlib
-import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -12,6 +11,7 @@ import numpy as np
 
 from linking.dense.state import FORMAT
 from linking.errors import DelicateError
+from linking.kb.tables import AMONG, listed
 
 CHUNK = 20_000
 
@@ -58,8 +58,8 @@ class VectorTable:
             return database.execute(query, values).fetchall()
 
     def _by_key(self, column: str, keys: Iterable[int]) -> dict[int, Any]:
-        query = f"SELECT key, {column} FROM vectors WHERE key IN (SELECT value FROM json_each(?))"
-        return dict(self._rows(query, json.dumps(list(keys))))
+        query = f"SELECT key, {column} FROM vectors WHERE key {AMONG}"
+        return dict(self._rows(query, listed(keys)))
 
     def _matrix(self, blobs: Iterable[bytes]) -> np.ndarray:
         values = np.frombuffer(b"".join(blobs), np.float16)

@@ -7,12 +7,13 @@ from typing import Any
 import torch
 import transformers
 
-from linking.dense.pretrained import load_pretrained
+from linking.dense.pretrained import device, load_pretrained
 from linking.detection.names import NameCounts
 from linking.detection.tokens import Tokens
 from linking.errors import DelicateError
 from linking.kb import KnowledgeBase
 from linking.records import Document, Mention
+from linking.sequences import chunks
 
 _TYPES = {
     "PER": ("PER", "PERS", "PERSON"),
@@ -27,10 +28,6 @@ BATCH = 8
 
 def load(kind: str, source: str) -> "_Windowed":
     return Gliner(source) if kind == "gliner" else TokenClassifier(source)
-
-
-def _device() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"
 
 
 class _Windowed(ABC):
@@ -52,8 +49,7 @@ class _Windowed(ABC):
             for mentions, document in zip(found, tokens.documents, strict=True)
             for start, end, own in self._windows(document.text)
         ]
-        for at in range(0, len(windows), BATCH):
-            batch = windows[at : at + BATCH]
+        for batch in chunks(windows, BATCH):
             with torch.inference_mode():
                 answers = self.read([text for _, text, _, _ in batch])
             for (mentions, _, start, own), answer in zip(batch, answers, strict=True):
@@ -86,7 +82,7 @@ class TokenClassifier(_Windowed):
     def __init__(self, source: str) -> None:
         self.tokenizer = load_pretrained(transformers.AutoTokenizer, source)
         model = load_pretrained(transformers.AutoModelForTokenClassification, source)
-        self.model = model.to(_device()).eval()
+        self.model = model.to(device()).eval()
         labels = model.config.id2label
         self.labels = {index: _meaning(label) for index, label in labels.items()}
         if not any(type for _, type in self.labels.values()):
@@ -131,7 +127,7 @@ class Gliner(_Windowed):
             raise DelicateError(
                 "GLiNER is not installed. Install DELICATE with its extra: delicate[gliner]."
             ) from error
-        self.model = load_pretrained(GLiNER, source).to(_device()).eval()
+        self.model = load_pretrained(GLiNER, source).to(device()).eval()
         self.tokenizer = self.model.data_processor.transformer_tokenizer
         # GLiNER cuts a text off at max_len words, and a word is at least one piece.
         self.size = min(self.model.config.max_len, 384) * 3 // 4

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from linking.dense.state import replacing
 from linking.detection import crf, features
 from linking.detection.names import NameCounts
 from linking.detection.tokens import Tokens
 from linking.errors import DelicateError
+from linking.files import replacing
 from linking.kb import KnowledgeBase
 from linking.records import Mention
 

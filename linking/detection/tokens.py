@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linking.records import Document, Mention
+from linking.text import Taken
 
 Hashes = NDArray[np.uint64]
 Indices = NDArray[np.intp]
@@ -50,13 +51,11 @@ def shift(values: NDArray[Any], offset: int) -> NDArray[Any]:
 
 def without_overlaps(document: Document, proposed: Iterable[Mention]) -> list[Mention]:
     """Those that overlap neither the document's mentions nor one that was proposed earlier."""
-    taken = bytearray(len(document.text))
+    taken = Taken(document.text, ((m.start, m.end) for m in document.mentions))
     kept = []
-    for mention in document.mentions:
-        taken[mention.start : mention.end] = b"x" * (mention.end - mention.start)
     for mention in proposed:
-        if not any(taken[mention.start : mention.end]):
-            taken[mention.start : mention.end] = b"x" * (mention.end - mention.start)
+        if not taken.overlaps(mention.start, mention.end):
+            taken.add(mention.start, mention.end)
             kept.append(mention)
     return kept
 

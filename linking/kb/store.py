@@ -181,9 +181,8 @@ class KnowledgeBase:
                     self._base = Base(self.path, manifest) if manifest else None
                     self._published = published
                 except (OSError, ValueError, EOFError, sqlite3.Error) as error:
-                    if published == _identity(
-                        self.path / MANIFEST
-                    ):  # Else a newer build has just removed it.
+                    # Otherwise a newer build has just removed it.
+                    if published == _identity(self.path / MANIFEST):
                         raise DelicateError(
                             f"The knowledge base in {self.path} is damaged ({error}). "
                             "Run build_kb with --replace."

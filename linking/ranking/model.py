@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from linking.errors import DelicateError
+from linking.files import replacing
 from linking.ranking.features import SECOND
 from linking.ranking.trees import Forest
 from linking.records import Document
@@ -60,15 +61,10 @@ class Model:
         header = {"format": FORMAT, "features": SECOND.names, "provisional": self.provisional}
         arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
         arrays["checksum"] = _checksum(arrays)
-        draft = path.with_name(f"{path.name}.part")
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with draft.open("wb") as file:
+            with replacing(path) as draft, draft.open("wb") as file:
                 np.savez_compressed(file, allow_pickle=False, **arrays)
-            draft.replace(path)
         except OSError as error:
-            if draft.is_file():
-                draft.unlink()
             raise DelicateError(f"{path}: the model cannot be saved: {error.strerror}.") from error
 
     @classmethod

@@ -8,6 +8,7 @@ import numpy as np
 
 from linking.kb import KnowledgeBase
 from linking.records import Document, Entity, Mention
+from linking.sequences import chunks
 
 if TYPE_CHECKING:
     from linking.dense.retriever import DenseRetriever
@@ -39,8 +40,7 @@ class Retrieval:
     dense: "DenseRetriever"
 
     def blocks(self, documents: Sequence[Document], size: int) -> Iterator[Block]:
-        for start in range(0, len(documents), DOCUMENTS_AT_ONCE):
-            some = documents[start : start + DOCUMENTS_AT_ONCE]
+        for some in chunks(documents, DOCUMENTS_AT_ONCE):
             all_hits = self.dense.search(self.dense.names(some), size)
             known = self.kb.get({qid for hits in all_hits for qid in hits.ids})
             places = [(d, position) for d in some for position in range(len(d.mentions))]

@@ -10,12 +10,13 @@ from typing import Any
 import orjson
 
 from linking.errors import DelicateError
+from linking.kb.tables import AMONG, listed
 
 FILE = "wikidata-1.sqlite3"
 """The number is the version of the format."""
 _SCHEMA = """CREATE TABLE IF NOT EXISTS answers (
     shelf TEXT, key TEXT, value BLOB, stored REAL, PRIMARY KEY (shelf, key))"""
-_AMONG = "shelf = ? AND key IN (SELECT value FROM json_each(?))"
+_AMONG = f"shelf = ? AND key {AMONG}"
 
 
 class Cache:
@@ -31,7 +32,7 @@ class Cache:
         with self._open() as connection:
             rows = connection.execute(
                 f"SELECT key, value FROM answers WHERE {_AMONG} AND stored >= ?",
-                (shelf, _listed(keys), oldest),
+                (shelf, listed(keys), oldest),
             )
             return {key: orjson.loads(value) for key, value in rows}
 
@@ -42,7 +43,7 @@ class Cache:
 
     def drop(self, shelf: str, keys: Iterable[str]) -> None:
         with self._open() as connection:
-            connection.execute(f"DELETE FROM answers WHERE {_AMONG}", (shelf, _listed(keys)))
+            connection.execute(f"DELETE FROM answers WHERE {_AMONG}", (shelf, listed(keys)))
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
@@ -53,7 +54,3 @@ class Cache:
                 yield connection
         except (OSError, sqlite3.Error) as error:
             raise DelicateError(f"{self.folder / FILE} cannot be used: {error}.") from error
-
-
-def _listed(keys: Iterable[str]) -> str:
-    return orjson.dumps(list(keys)).decode()

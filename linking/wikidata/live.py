@@ -5,7 +5,7 @@ Every reply is kept as it comes, so any call may raise Wait and be made again at
 
 import re
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -13,6 +13,7 @@ from typing import TypeVar
 from linking.errors import DelicateError
 from linking.kb import KnowledgeBase
 from linking.records import Entity, parse_qid
+from linking.sequences import chunks
 from linking.wikidata.answers import SEARCH_SECONDS, Answers
 from linking.wikidata.classes import Classes, parents_of
 from linking.wikidata.client import BATCH, Client
@@ -32,10 +33,6 @@ _IDENTIFIER = re.compile(r"[0-9][0-9X-]{0,21}")
 _PROPS = "labels|aliases|descriptions|claims|sitelinks"
 
 T = TypeVar("T")
-
-
-def chunks(values: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (values[start : start + size] for start in range(0, len(values), size))
 
 
 def patiently(work: Callable[[], T]) -> T:
