@@ -1,4 +1,4 @@
-"""TEI in and out, on small inputs."""
+"""Links spliced into TEI."""
 # Markup reads best on one line.
 # ruff: noqa: E501
 
@@ -9,126 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from annotations.formats.documents import read, span_check, to_rdfa, to_tei, write
-from annotations.formats.pointers import address, parse_pointer
 from annotations.formats.records import (
     NOT_IN_WIKIDATA,
     Change,
     Convention,
     Edits,
-    Entry,
-    FormatError,
     Identifier,
 )
-from annotations.formats.register import legal_id, write_register
-from annotations.formats.schema import compare_errors, load_schema, schema_errors
-
-Q1, Q2 = Identifier("wikidata", "Q1"), Identifier("wikidata", "Q2")
-URI = "http://www.wikidata.org/entity/"
-HEADER = (
-    "<teiHeader><fileDesc><titleStmt><title>T</title></titleStmt><publicationStmt><p/>"
-    "</publicationStmt><sourceDesc>{source}</sourceDesc></fileDesc>{header}</teiHeader>"
-)
-
-
-def tei(paragraph, prolog="", header="", source="<p/>"):
-    head = HEADER.format(header=header, source=source)
-    body = f"<text><body><p>{paragraph}</p></body></text>"
-    return f'{prolog}<TEI xmlns="http://www.tei-c.org/ns/1.0">{head}{body}</TEI>'.encode()
-
-
-def p4(paragraph):
-    return f"<TEI.2><text><body><p>{paragraph}</p></body></text></TEI.2>".encode()
-
-
-def span(data, words):
-    start = read(data, "a.xml").text.index(words)
-    return start, start + len(words)
-
-
-def changed(data, words, type="PER", add=(Q1,), edits=None, **more):
-    change = Change(*span(data, words), type, add, **more)
-    written = write(data, "a.xml", Edits([change], **edits or {}))
-    assert written.refused == ()
-    return written.data
-
-
-def names(data):
-    reading = read(data, "a.xml")
-    return [(reading.text[n.start : n.end], n.type, n.pointers) for n in reading.names]
-
-
-@pytest.mark.parametrize(
-    ("markup", "text"),
-    [
-        (" a\r\n\t b <!-- c --> d<?pi?>e ", "a b de"),
-        ("<choice> <abbr>Sig.</abbr> <expan>Signor</expan> </choice>e", "Signore"),
-        (
-            "<choice><corr>a</corr><sic>b</sic></choice> <choice><orig>c</orig><reg>d</reg></choice>",
-            "a d",
-        ),
-        (
-            "<app><rdg>a</rdg><lem>b</lem></app> <app><rdgGrp><rdg>c</rdg></rdgGrp><rdg>d</rdg></app>",
-            "b c",
-        ),
-        ("l<subst> <del>o</del> <add>a</add> </subst> <restore><del>via</del></restore>", "la via"),
-        ('a <delSpan spanTo="#x"/>b</p><p>c <anchor xml:id="x"/>d', "a\nd"),
-        ('Reca-\n <lb break="no"/>\n<pb/><fw>12</fw>nati', "Recanati"),
-        (
-            "Reca¬<lb/>nati Reca-<lb/>nati Emilia-<lb/>Romagna a -<lb/>b<lb/>c",
-            "Recanati Recanati Emilia-Romagna a - b c",
-        ),
-        ("<w>RE<lb/>X</w> Re<pb/>gina", "REX Regina"),
-        (
-            "Monti<note>Il poeta<note>Sic</note></note> scrive.</p><p>Poi",
-            "Monti scrive.\nPoi\nIl poeta\nSic",
-        ),
-        ("a &amp; &#x17F;<![CDATA[ <b> &c; ]]>", "a & ſ <b> &c;"),
-        ("<persName><forename>A</forename><surname>B</surname></persName>", "A B"),
-    ],
-)
-def test_reading_text(markup, text):
-    assert read(tei(markup), "a.xml").text == text
-
-
-def test_blocks_and_note_anchors():
-    reading = read(
-        tei("Monti<note>Poeta</note> scrive</p><head>Ode</head><l>Verso</l><p>"), "a.xml"
-    )
-    assert [(b.kind, b.anchor) for b in reading.blocks] == [
-        ("paragraph", None),
-        ("heading", None),
-        ("line", None),
-        ("note", 5),
-    ]
-
-
-def test_names_nest_and_tags_round_the_same_words_are_one():
-    data = tei(
-        '<rs type="person" ref="wd:Q1">re di <placeName key="k"><name>Roma</name></placeName></rs>'
-    )
-    assert names(data) == [("re di Roma", "PER", (Q1,)), ("Roma", "LOC", (Identifier("key", "k"),))]
-
-
-@pytest.mark.parametrize(
-    ("raw", "scheme", "value"),
-    [
-        ("https://www.wikidata.org/wiki/Q90", "wikidata", "Q90"),
-        ("wikidata:Q90", "wikidata", "Q90"),
-        ("https://viaf.org/viaf/41836105/", "viaf", "41836105"),
-        ("http://d-nb.info/gnd/11855465X", "gnd", "11855465X"),
-        ("https://www.geonames.org/2661786/alps.html", "geonames", "2661786"),
-        ("#p1", "local", "p1"),
-        ("1.xml#p1", "local", "p1"),
-        ("../lists/my%20people.xml#p1", "file", "lists/my people.xml#p1"),
-        ("../../people.xml#p1", "file", "../people.xml#p1"),
-        ("pleiades:39290", "uri", "pleiades:39290"),
-        ("PRS97", "key", "PRS97"),
-    ],
-)
-def test_pointers(raw, scheme, value):
-    identifier = parse_pointer(raw, "letters/1.xml")
-    assert identifier == Identifier(scheme, value)
-    assert parse_pointer(address(identifier, "letters/1.xml"), "letters/1.xml") == identifier
+from annotations.formats.schema import schema_errors
+from tests.formats.tei import Q1, Q2, URI, changed, names, p4, span, tei
 
 
 def test_a_private_prefix_is_read_and_followed():
@@ -330,96 +219,6 @@ def test_a_span_that_cannot_be_written_is_refused_with_the_reason(markup, words,
     written = write(data, "a.xml", Edits([Change(*span(data, words), "PER", (Q1,))]))
     assert written.data == data
     assert reason in written.refused[0][1]
-
-
-def test_nothing_outside_the_file_is_read(tmp_path, tei_all):
-    (outside := tmp_path / "outside.xml").write_text("<outside/>words")
-    include = f'<xi:include xmlns:xi="http://www.w3.org/2001/XInclude" href="{outside}"/>'
-    prolog = f'<!DOCTYPE TEI [<!ENTITY x SYSTEM "{outside}">]>'
-    reading = read(tei(f"a &x; {include} b", prolog), "a.xml")
-    assert (reading.text, len(reading.warnings)) == ("a b", 2)
-    assert schema_errors(tei_all, tei("a &x;", prolog), "a.xml") == []
-
-
-GROWING = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
-
-
-@pytest.mark.parametrize(
-    ("data", "message"),
-    [
-        (tei("\n<hi>\na"), "a.xml, line 3: not well-formed XML: <hi> of line 2 is not closed"),
-        (b"", "empty"),
-        (b"<mets/>", "not TEI"),
-        (tei("\nè").replace("è".encode(), b"\xe8"), "line 2: the bytes are not UTF-8"),
-        (tei("", '<?xml version="1.0" encoding="runic"?>'), "“runic” is unknown"),
-        (tei("<hi>" * 300 + "</hi>" * 300), "nested more than 200"),
-        (tei("&e9;", f'<!DOCTYPE TEI [<!ENTITY e0 "{"a" * 50}">{GROWING}]>'), "entities expand"),
-    ],
-    ids=range(7),
-)
-def test_a_broken_file_is_reported(data, message):
-    with pytest.raises(FormatError, match=message):
-        read(data, "a.xml")
-
-
-def test_an_edition_keeps_its_pointers_and_gains_the_qid_in_its_own_list():
-    def file(idno):
-        people = f'<listPerson>\n <person xml:id="p9">\n  <persName>B</persName>{idno}\n </person></listPerson>'
-        return tei('<persName ref="#p9">B</persName>', source=people)
-
-    def with_qid(data, qid):
-        return write(data, "a.xml", Edits(entry_qids={Identifier("local", "p9"): qid})).data
-
-    linked = with_qid(file(""), "Q1")
-    assert linked == file(f'\n  <idno type="wikidata">{URI}Q1</idno>')
-    assert read(linked, "a.xml").links() == {(0, 1): (Identifier("local", "p9"), Q1)}
-    assert with_qid(linked, "Q2") == linked.replace(b"Q1", b"Q2")
-    assert with_qid(linked, None) == file("")
-
-
-def test_pointers_into_an_exported_register_resolve(tei_all):
-    id = legal_id("1 Città <di> Parigi")
-    entry = Entry(
-        (Identifier("local", id), Q1), "Parigi & <co>", "LOC", ("Paris",), "-0052", None, "A city"
-    )
-    register = write_register([entry], "Places")
-    assert schema_errors(tei_all, register, "register.xml") == []
-    assert register.count(f">{URI}Q1</idno>".encode()) == 1
-    reading = read(register, "register.xml")
-    assert (reading.text, reading.entries, reading.ids) == ("", (entry,), {id})
-    pointer = Identifier("file", f"register.xml#{id}")
-    changes = [Change(0, 6, "LOC", (pointer,)), Change(7, 12, "LOC", (pointer,))]
-    letter = write(tei("Parigi Paris"), "1816/a.xml", Edits(changes)).data
-    assert letter.count(f'ref="../register.xml#{id}"'.encode()) == 2
-    assert set(read(letter, "1816/a.xml").links().values()) == {(pointer,)}
-
-
-def test_new_errors_are_told_from_old_ones(tei_all):
-    before = tei('<hi odd="1">a</hi>\nb')
-    introduced, there = compare_errors(
-        tei_all, before, before.replace(b"\nb", b'\n<w new="1">b</w>'), "a.xml"
-    )
-    assert {error.line for error in there} == {1}
-    assert any("new" in error.message for error in introduced)
-
-
-def test_a_schema_may_not_reach_for_other_files():
-    schema = (
-        b'<grammar xmlns="http://relaxng.org/ns/structure/1.0"><include href="b.rng"/></grammar>'
-    )
-    with pytest.raises(FormatError, match="one file"):
-        load_schema(schema, "a.rng")
-
-
-def test_correspondents_and_date():
-    sent = '<correspAction type="sent"><persName ref="wd:Q1">G</persName><date when="18161209"/></correspAction>'
-    reading = read(
-        tei("a", header=f"<profileDesc><correspDesc>{sent}</correspDesc></profileDesc>"), "a.xml"
-    )
-    assert reading.date == "1816-12-09"
-    assert [(c.role, c.name, c.pointers) for c in reading.correspondents] == [
-        ("sender", "G", (Q1,))
-    ]
 
 
 PHRASES = st.recursive(

@@ -1,0 +1,46 @@
+"""Small TEI files, and what the tests ask of them."""
+
+from annotations.formats.documents import read, write
+from annotations.formats.records import (
+    Change,
+    Edits,
+    Identifier,
+)
+
+Q1, Q2 = Identifier("wikidata", "Q1"), Identifier("wikidata", "Q2")
+
+
+URI = "http://www.wikidata.org/entity/"
+
+
+HEADER = (
+    "<teiHeader><fileDesc><titleStmt><title>T</title></titleStmt><publicationStmt><p/>"
+    "</publicationStmt><sourceDesc>{source}</sourceDesc></fileDesc>{header}</teiHeader>"
+)
+
+
+def tei(paragraph, prolog="", header="", source="<p/>"):
+    head = HEADER.format(header=header, source=source)
+    body = f"<text><body><p>{paragraph}</p></body></text>"
+    return f'{prolog}<TEI xmlns="http://www.tei-c.org/ns/1.0">{head}{body}</TEI>'.encode()
+
+
+def p4(paragraph):
+    return f"<TEI.2><text><body><p>{paragraph}</p></body></text></TEI.2>".encode()
+
+
+def span(data, words):
+    start = read(data, "a.xml").text.index(words)
+    return start, start + len(words)
+
+
+def changed(data, words, type="PER", add=(Q1,), edits=None, **more):
+    change = Change(*span(data, words), type, add, **more)
+    written = write(data, "a.xml", Edits([change], **edits or {}))
+    assert written.refused == ()
+    return written.data
+
+
+def names(data):
+    reading = read(data, "a.xml")
+    return [(reading.text[n.start : n.end], n.type, n.pointers) for n in reading.names]
