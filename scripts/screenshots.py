@@ -16,13 +16,13 @@ def main() -> None:
     start_django()
     from django.contrib.auth.models import User
 
-    from annotations.services import demo, entries, projects, runner
+    from annotations.services import demo, projects, runner
     from annotations.services.knowledge import knowledge_base
 
     lead = User.objects.create_user("lead", is_staff=True)
     demo.create()
     project = projects.find(demo.NAME)
-    knowledge_base().add(entry.record() for entry in entries.living(project))
+    knowledge_base().add(entry.record() for entry in project.entities.living())
     runner.drain()
     amendola = project.mentions.filter(surface="Amendola").order_by("document__year", "start")
     letter = project.documents.get(path="1828-lettera.xml")

@@ -1,11 +1,9 @@
 """Documents going in and coming out."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import django_filters as filters
-from django.core.files.uploadedfile import UploadedFile
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
@@ -28,9 +26,9 @@ from annotations.api.base import (
 from annotations.api.jobs import JobSerializer, downloads
 from annotations.api.policy import JSONParser
 from annotations.formats.schema import MAX_SCHEMA_BYTES
+from annotations.http import attachment, contents
 from annotations.models import Document, Job, Role
 from annotations.services import documents, exporting, importing, marking, members, release, removal
-from annotations.views.documents import attachment
 
 
 class DocumentSerializer(serializers.ModelSerializer):
@@ -106,13 +104,7 @@ class DocumentFilter(filters.FilterSet):
         fields = ["format"]
 
     def search(self, rows: QuerySet[Document], name: str, words: str) -> QuerySet[Document]:
-        return rows.filter(Q(title__icontains=words) | Q(path__icontains=words))
-
-
-def _contents(files: list[UploadedFile]) -> Iterator[tuple[str, bytes]]:
-    for file in files:
-        importing.check_upload(file.name or "", file.size or 0)
-        yield file.name or "", file.read()
+        return rows.filter(documents.called(words))
 
 
 class Documents(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
@@ -131,7 +123,7 @@ class Documents(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
     @operation(body=UploadSerializer, returns=JobSerializer, status=202)
     def create(self, data: Data) -> Job:
         """Upload files. The job's result is the report on them."""
-        return importing.start(self.user, self.project, _contents(data["files"]), data["replace"])
+        return importing.start(self.user, self.project, contents(data["files"]), data["replace"])
 
     @operation()
     def destroy(self) -> None:
@@ -187,8 +179,6 @@ class Exports(InProject):
     @operation(body=ExportSerializer, returns=JobSerializer, status=202)
     def create(self, data: Data) -> Job:
         """Export. For TEI and RDFa, the job's result is the release check."""
-        if data["format"] in exporting.EDITIONS:
-            return release.start(self.user, self.project, data["format"])
         return exporting.start(self.user, self.project, **data)
 
     @action(detail=False, methods=["put"], url_path="schema", parser_classes=[MultiPartParser])

@@ -10,7 +10,6 @@ from annotations.api.base import Body, Data, InProject, action, operation, row_i
 from annotations.api.jobs import JobSerializer
 from annotations.models import Batch, Decision, EntityChange, Role
 from annotations.services import activity
-from linking.errors import DelicateError
 
 
 class SelectionSerializer(serializers.Serializer):
@@ -131,8 +130,6 @@ class Undo(InProject):
     @operation(body=UndoSerializer, returns=UndoneSerializer)
     def create(self, data: Data) -> activity.Undone:
         """Undo a decision, a batch, or a person's work. Only leads may undo other people's."""
-        if not any(data.get(name) for name in ("person", "batch", "decision")):
-            raise DelicateError("Name the decision, the batch or the person whose work to undo.")
         return activity.undo_selection(self.user, self.project, activity.Selection(**data))
 
     @action(detail=False)

@@ -10,9 +10,9 @@ from rest_framework import mixins, serializers
 from rest_framework.request import Request
 
 from annotations.api.base import FlagFilter, InProject, action
+from annotations.http import attachment
 from annotations.models import Job, Role
 from annotations.services import release
-from annotations.views.documents import attachment
 
 
 class JobSerializer(serializers.ModelSerializer):

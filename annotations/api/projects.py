@@ -8,6 +8,7 @@ from rest_framework.generics import get_object_or_404
 
 from annotations.api.base import Body, Data, FlagFilter, InProject, action, operation, row_id, text
 from annotations.api.jobs import JobSerializer
+from annotations.http import full_address
 from annotations.models import Job, ModelVersion, Project, Role
 from annotations.services import (
     access,
@@ -19,8 +20,6 @@ from annotations.services import (
     versions,
     wikidata,
 )
-from annotations.views.accounts import full_address
-from linking.errors import DelicateError
 
 
 class ProjectSerializer(serializers.ModelSerializer):
@@ -137,10 +136,7 @@ class Projects(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
     @operation()
     def refresh(self) -> None:
         """Ask Wikidata which of the register's items have been merged or deleted."""
-        if not wikidata.is_on():
-            raise DelicateError("Live look-ups are off, so Wikidata cannot be asked.")
         wikidata.request_refresh(self.project)
-        wikidata.request_identifiers(self.project)
 
 
 class ModelVersionSerializer(serializers.ModelSerializer):

@@ -81,7 +81,7 @@ class Entities(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
     filterset_class = EntityFilter
 
     def rows(self) -> Any:
-        return entries.living(self.project).prefetch_related("identifiers").order_by("pk")
+        return self.project.entities.living().prefetch_related("identifiers").order_by("pk")
 
     @operation(body=EntityFieldsSerializer, returns=EntitySerializer, status=201)
     def create(self, data: Data) -> Entity:

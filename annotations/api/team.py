@@ -6,9 +6,9 @@ from django.urls import reverse
 from rest_framework import mixins, serializers
 
 from annotations.api.base import Body, Data, InProject, action, operation, text
+from annotations.http import full_address
 from annotations.models import Invitation, Membership, Role
 from annotations.services import members, pace
-from annotations.views.accounts import full_address
 
 
 class MemberSerializer(serializers.ModelSerializer):

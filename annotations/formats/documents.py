@@ -13,13 +13,11 @@ from typing import Protocol
 from annotations.formats.converting import Conversion
 from annotations.formats.edition import SHARED_ENTITY, Edition, Refusal
 from annotations.formats.page import Page
-from annotations.formats.parsing import MAX_BYTES, Source, decode
+from annotations.formats.parsing import Source, decode
 from annotations.formats.placing import Placer, checked_span
 from annotations.formats.records import Block, Edits, Format, FormatError, Reading, Span, Written
 from annotations.formats.tei import TeiEdition
 from annotations.formats.writing import splice
-
-__all__ = ["MAX_BYTES", "SUFFIXES", "read", "span_check", "to_rdfa", "to_tei", "write"]
 
 SUFFIXES: dict[str, Format] = {
     ".xml": "tei",

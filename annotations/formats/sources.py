@@ -12,7 +12,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from annotations.formats.documents import MAX_BYTES, SUFFIXES
+from annotations.formats.documents import SUFFIXES
+from annotations.formats.parsing import MAX_BYTES
 from annotations.formats.records import FormatError
 
 MAX_PATH = 1000

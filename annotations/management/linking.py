@@ -9,7 +9,7 @@ from typing import Any
 
 from annotations.management import base
 from annotations.models import Project
-from annotations.services import corpus, detecting, engine, projects, wikidata
+from annotations.services import corpus, detecting, engine, projects, versions, wikidata
 from annotations.services.knowledge import knowledge_base
 from linking.errors import DelicateError
 from linking.evaluation.baseline import most_frequent
@@ -74,7 +74,7 @@ class LinkingCommand(base.Command):
         kb = linker.catalogue.kb
         if not kb.state().entities:
             self.warn("the knowledge base is empty. Run build_kb, or `wikidata on CONTACT`.")
-        model = engine.model(project) if project else Model.base()
+        model = versions.ranker(project) if project else Model.base()
         ours = partial(
             linker.suggest, memory=memory, model=model, explain=False, progress=self.progress
         )

@@ -5,6 +5,15 @@ from annotations.models.projects import Project
 from linking import records
 
 
+class Entities(models.QuerySet["Entity"]):
+    def living(self) -> "Entities":
+        return self.filter(merged_into=None)
+
+    def unidentified(self) -> "Entities":
+        """Those whose Wikidata item is still to be found."""
+        return self.living().filter(qid="", not_in_wikidata=False)
+
+
 class Entity(models.Model):
     """An entry of the project's register. Without a QID it is NIL to the outside world."""
 
@@ -25,6 +34,8 @@ class Entity(models.Model):
     candidates = models.JSONField(default=list)
     candidates_stale = models.BooleanField(default=True)
     merged_into = models.ForeignKey("self", models.RESTRICT, null=True, related_name="+")
+
+    objects = Entities.as_manager()
 
     class Meta:
         indexes = [models.Index(fields=["project", "qid"])]

@@ -10,7 +10,7 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from annotations.models import Batch, Decision, EntityChange, Job, Project, Role
-from annotations.services import access, history, jobs, register_undo, undo
+from annotations.services import access, corpus, history, jobs, register_undo, undo
 from linking.errors import DelicateError
 from linking.progress import Progress
 
@@ -183,7 +183,7 @@ def undo_selection(user: User | None, project: Project, chosen: Selection) -> Un
     """Undo decisions and changes to the register. What does not fit in a step goes to a job."""
     _require_right(user, project, chosen)
     if chosen.up_to is None:
-        chosen = replace(chosen, up_to=project.batches.values_list("pk", flat=True).last() or 0)
+        chosen = replace(chosen, up_to=corpus.last_batch(project))
     state = Undone()
     if _step(user, project, chosen, state):
         days = {name: str(getattr(chosen, name) or "") for name in ("since", "until")}

@@ -22,6 +22,7 @@ from django.utils import timezone
 
 from annotations.models import Project
 from linking.errors import DelicateError
+from linking.files import replacing
 
 FORMAT = 1
 
@@ -35,9 +36,8 @@ def write(out: Path) -> None:
         "database": connection.vendor,
         "migrations": sorted(MigrationLoader(connection).applied_migrations),
     }
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=out.parent) as folder:
-        dump, draft = Path(folder, "database"), Path(folder, "draft")
+    with replacing(out) as draft, TemporaryDirectory(dir=out.parent) as folder:
+        dump = Path(folder, "database")
         if connection.vendor == "sqlite":
             _copy_sqlite(connection.settings_dict["NAME"], dump)
         else:
@@ -49,7 +49,6 @@ def write(out: Path) -> None:
             # After the database, so that every model that it names is here.
             for file in sorted((settings.DELICATE_HOME / "models").glob("*.npz")):
                 archive.write(file, f"models/{file.name}")
-        draft.replace(out)
 
 
 def restore(path: Path) -> Path | None:

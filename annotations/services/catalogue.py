@@ -40,7 +40,7 @@ class Catalogue:
                 self.keys[pk][Key(*key)] = None
             else:
                 self._note(pk, Key(*key))
-        self.entities = project.entities.filter(merged_into=None).defer("candidates").in_bulk()
+        self.entities = project.entities.living().defer("candidates").in_bulk()
 
     def _note(self, pk: int, key: Key) -> None:
         self.keys[pk][key] = None

@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from annotations.models import Document, Entity, EntityChange, Mention, Project, State, Status
 from annotations.services import entities
 from linking import records
+from linking.sequences import chunks
 
 # Automatic links never train: the model would only be agreeing with itself.
 TRAINING = (Status.IMPORTED, Status.VALIDATED)
@@ -28,8 +29,7 @@ def load(documents: QuerySet[Document]) -> Iterator[Loaded]:
 
 
 def load_pks(pks: Sequence[int]) -> Iterator[Loaded]:
-    for first in range(0, len(pks), DOCUMENTS_AT_ONCE):
-        chunk = pks[first : first + DOCUMENTS_AT_ONCE]
+    for chunk in chunks(pks, DOCUMENTS_AT_ONCE):
         mentions = _mentions(chunk)
         rows = Document.objects.filter(pk__in=chunk).order_by("pk")
         present = _present_keys(rows)
@@ -94,7 +94,7 @@ def edited_mentions(edits: QuerySet[EntityChange]) -> QuerySet[Mention]:
 
 def register(project: Project, **only: bool) -> list[records.Entity]:
     """One record for each key; of entries that share a QID, the oldest speaks."""
-    entries = project.entities.filter(merged_into=None, **only).defer("candidates").order_by("-pk")
+    entries = project.entities.living().filter(**only).defer("candidates").order_by("-pk")
     return list({entry.key: entry.record() for entry in entries}.values())
 
 

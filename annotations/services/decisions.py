@@ -65,6 +65,19 @@ def reject(
     return _review(user, project, seen, make, token)
 
 
+def as_seen(
+    project: Project, seen: Seen, still: Callable[[Mention], bool] = lambda _: True
+) -> Outcome:
+    """Within an action: the mentions that it may change, and those that others got to first."""
+    mentions, outcome = list(Mention.with_vanished.filter(project=project, pk__in=seen)), Outcome()
+    if len(mentions) < len(seen):
+        raise DelicateError("One of these mentions is not in this project.")
+    for mention in mentions:
+        unchanged = mention.revision == seen[mention.pk] and not mention.vanished and still(mention)
+        (outcome.changed if unchanged else outcome.conflicts).append(mention)
+    return outcome
+
+
 def _entity(project: Project, answer: Answer, example: Mention) -> Entity:
     if answer.key:
         return entities.for_key(project, answer.key, answer.label or example.surface, example.type)
@@ -86,15 +99,9 @@ def _review(
     access.require(user, project, Role.EDITOR)
     if not 0 < len(seen) <= MAX_MENTIONS:
         raise DelicateError(f"An answer covers from 1 to {MAX_MENTIONS:,} mentions.")
-    outcome = Outcome()
     try:
         with history.action(project, user, Batch.Kind.REVIEW, token=token) as batch:
-            mentions = list(Mention.with_vanished.filter(project=project, pk__in=seen))
-            if len(mentions) < len(seen):
-                raise DelicateError("One of these mentions is not in this project.")
-            for mention in mentions:
-                unchanged = mention.revision == seen[mention.pk] and not mention.vanished
-                (outcome.changed if unchanged else outcome.conflicts).append(mention)
+            outcome = as_seen(project, seen)
             if outcome.changed:
                 _record(project, batch, outcome.changed, make)
                 outcome.batch = batch

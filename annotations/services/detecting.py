@@ -16,6 +16,7 @@ from annotations.services.suggesting import unsearched
 from linking import records
 from linking.detection.detectors import Detector, detect, load_detector
 from linking.progress import Progress, silent
+from linking.text import Taken
 
 CHARACTERS_PER_STEP = 400_000
 # A proposal that nobody has touched is the detector's to withdraw.
@@ -104,10 +105,8 @@ def _propose(
         unchanged = project.documents.filter(pk=document.pk, current=document.current_id)
         if not unchanged.filter(complete=False).update(detected=True):
             return 0
-        taken = bytearray(len(text))
-        for start, end in document.mentions.exclude(UNTOUCHED).values_list("start", "end"):
-            taken[start:end] = b"\1" * (end - start)
-        wanted = {(n.start, n.end, n.type) for n in names if not any(taken[n.start : n.end])}
+        taken = Taken(text, document.mentions.exclude(UNTOUCHED).values_list("start", "end"))
+        wanted = {(n.start, n.end, n.type) for n in names if not taken.overlaps(n.start, n.end)}
         earlier = document.mentions.filter(UNTOUCHED).values_list("pk", "start", "end", "type")
         had = {(start, end, type): pk for pk, start, end, type in earlier}
         Mention.objects.filter(pk__in=[had[span] for span in had.keys() - wanted]).update(

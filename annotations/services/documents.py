@@ -85,13 +85,18 @@ def correct_date(user: User | None, document: Document, text: str | None) -> Doc
     return document
 
 
+def called(words: str) -> Q:
+    """The documents that have these words in their title or path."""
+    return Q(title__icontains=words) | Q(path__icontains=words)
+
+
 def listed(
     project: Project, query: str = "", show: str = "", assignee: str = "", order: str = "path"
 ) -> QuerySet[Document]:
     """`show` is one of SHOW, `order` one of ORDERS, and `assignee` a user name."""
     found = project.documents.select_related("assignee").defer("correspondents")
     for word in query.replace("\0", "").split()[:10]:
-        found = found.filter(Q(path__icontains=word) | Q(title__icontains=word))
+        found = found.filter(called(word))
     if assignee:
         found = found.filter(assignee__username=assignee)
     waiting = Q(pk__in=project.mentions.filter(state__in=UNDECIDED).values("document"))

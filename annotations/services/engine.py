@@ -9,14 +9,13 @@ from django.conf import settings
 from django.db.models import Q
 
 from annotations.models import Decision, EntityChange, Job, Project
-from annotations.services import corpus, versions
+from annotations.services import corpus
 from annotations.services.jobs import Again
 from annotations.services.knowledge import knowledge_base, vectors
 from linking.dense.build import build_vectors
 from linking.linker import Linker
 from linking.progress import Progress
 from linking.ranking.memory import Memory
-from linking.ranking.model import Model
 
 VECTORS_PER_STEP = 8192
 
@@ -45,10 +44,6 @@ def vectors_job(job: Job, progress: Progress) -> Again | None:
         knowledge_base(), settings.DELICATE_ENCODER, progress, limit=VECTORS_PER_STEP
     )
     return None if finished else Again()
-
-
-def model(project: Project) -> Model:
-    return versions.ranker(project)
 
 
 @dataclass

@@ -27,10 +27,6 @@ SHOW = {
 ORDERS = {"name": "Name", "mentions": "Most mentions", "newest": "Newest"}
 
 
-def living(project: Project) -> QuerySet[Entity]:
-    return project.entities.filter(merged_into=None)
-
-
 @lru_cache(maxsize=100_000)
 def _names(label: str, aliases: str) -> str:
     """Folded names, laid out so that a word's start and a whole name are plain substrings."""
@@ -52,14 +48,16 @@ def _ranked(entries: QuerySet[Entity], query: str) -> list[int]:
 
 def matching(project: Project, query: str, limit: int) -> list[Entity]:
     """The best matches for a name, however unfinished, or for a QID."""
-    return with_counts(_ranked(living(project), query)[:limit])
+    return with_counts(_ranked(project.entities.living(), query)[:limit])
 
 
 def listing(
     project: Project, query: str = "", type: str = "", show: str = "", order: str = ""
 ) -> list[int]:
     """The pks of the entries asked for. Without an order, a search lists the best match first."""
-    entries = living(project).filter(SHOW[show][1] if show else Q(), Q(type=type) if type else Q())
+    entries = project.entities.living().filter(
+        SHOW[show][1] if show else Q(), Q(type=type) if type else Q()
+    )
     matches = _ranked(entries, query) if query else []
     if query and not order:
         return matches
@@ -85,8 +83,7 @@ def with_counts(pks: Sequence[int]) -> list[Entity]:
 
 def waiting(project: Project) -> QuerySet[Entity]:
     """The entries whose Wikidata item is still to be found, those with most mentions first."""
-    entries = living(project).filter(SHOW["unlinked"][1])
-    return entries.order_by(_MENTION_COUNT.desc(), "pk")
+    return project.entities.unidentified().order_by(_MENTION_COUNT.desc(), "pk")
 
 
 def proposed_items(entity: Entity) -> list[Candidate]:

@@ -1,7 +1,6 @@
 """Writing a project out: into a folder, or as a zip to download."""
 
 import io
-import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
@@ -22,6 +21,7 @@ from annotations.services.edition_files import EditionFiles, Output
 from annotations.services.identities import REGISTER_FILE
 from linking import records
 from linking.errors import DelicateError
+from linking.files import replacing
 from linking.progress import Progress, silent
 
 EDITIONS: dict[str, Format] = {"tei": "tei", "rdfa": "html"}
@@ -158,13 +158,10 @@ def _write(root: Path, output: Output, ours: set[tuple[str, str]]) -> None:
             else "not overwritten, since it is not as an export of this project left it. "
             "Import it first if it holds your changes, then move it away."
         )
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".delicate-") as scratch:
-        partial = Path(scratch, "partial")
-        partial.write_bytes(output.data)
+    with replacing(target) as draft:
+        draft.write_bytes(output.data)
         if there is not None:
-            copymode(target, partial)
-        partial.replace(target)
+            copymode(target, draft)
 
 
 def zipped(project: Project, found: Iterable[Output]) -> bytes:
@@ -179,9 +176,11 @@ def zipped(project: Project, found: Iterable[Output]) -> bytes:
 
 
 def start(user: User | None, project: Project, format: str, length_filter: bool = False) -> Job:
-    """Queue an export. Its zip, or the register itself, is then the job's one file."""
+    """Queue an export. An edition goes out through the release check."""
     access.require(user, project, Role.LEAD)
     check_format(format)
+    if format in EDITIONS:
+        return jobs.enqueue("release_check", project, user, format=format)
     return jobs.enqueue("export", project, user, format=format, length_filter=length_filter)
 
 

@@ -19,9 +19,10 @@ from annotations.services.knowledge import knowledge_base, vectors
 from linking.dense.build import build_vectors
 from linking.errors import DelicateError
 from linking.progress import Progress
+from linking.sequences import chunks
 from linking.wikidata.client import BATCH, Client
 from linking.wikidata.limiter import Wait
-from linking.wikidata.live import PROPERTIES, Live, chunks, patiently
+from linking.wikidata.live import PROPERTIES, Live, patiently
 
 STEP_SECONDS = 2.0
 NAMES_PER_ROUND = 20
@@ -79,14 +80,10 @@ def _unsearched(live: Live, counted: Iterable[tuple[str, int]]) -> dict[str, str
     return {key: spellings[key] for key in live.unsearched(key for key, _ in counts.most_common())}
 
 
-def _unidentified(project: Project) -> QuerySet[Entity]:
-    return project.entities.filter(qid="", merged_into=None, not_in_wikidata=False)
-
-
 def _unsearched_in(live: Live, project: Project) -> dict[str, str]:
     """Decided names come last. Without their namesakes, retraining would find linking too easy."""
     surfaces = project.mentions.values_list("surface").annotate(uses=Count("pk"))
-    labels = _unidentified(project).values_list("label").annotate(uses=Count("pk"))
+    labels = project.entities.unidentified().values_list("label").annotate(uses=Count("pk"))
     undecided = _unsearched(live, [*surfaces.filter(state__in=UNDECIDED), *labels])
     return undecided | _unsearched(live, surfaces.filter(state__in=(State.LINKED, State.NIL)))
 
@@ -96,7 +93,7 @@ def _mark_stale(language: str, keys: Sequence[str]) -> list[Project]:
     projects = list(Project.objects.filter(language__iexact=language))
     for project in projects:
         suggesting.mark_stale(project.mentions.filter(key__in=keys))
-        labels = _unidentified(project).values_list("pk", "label")
+        labels = project.entities.unidentified().values_list("pk", "label")
         named = [pk for pk, label in labels if name_key(label) in keys]
         project.entities.filter(pk__in=named).update(candidates_stale=True)
     return projects
@@ -152,7 +149,7 @@ def search(job: Job, progress: Progress) -> Again | None:
 
 
 def _qids(project: Project) -> QuerySet[Entity, str]:
-    linked = project.entities.filter(merged_into=None).exclude(qid="")
+    linked = project.entities.living().exclude(qid="")
     return linked.order_by("qid").values_list("qid", flat=True).distinct()
 
 
@@ -184,7 +181,7 @@ def _fetch_unknown(live: Live, project: Project, progress: Progress) -> None:
 
 def _resolve(live: Live, project: Project, job: Job, progress: Progress) -> bool:
     # An entry whose QID somebody has taken away, or whose merge was undone, is theirs to settle.
-    entries = _unidentified(project).exclude(changes__before__has_key="qid")
+    entries = project.entities.unidentified().exclude(changes__before__has_key="qid")
     identified = entries.filter(identifiers__scheme__in=PROPERTIES).distinct().order_by("pk")
     waiting = identified.filter(pk__gt=job.result.get("after", 0))
     total = job.result.setdefault("total", waiting.count())
@@ -204,7 +201,7 @@ def _resolve(live: Live, project: Project, job: Job, progress: Progress) -> bool
 def _identify(project: Project, entry: Entity, qid: str) -> None:
     # An editor may have settled the entry while Wikidata was answering, and her word stands.
     with suppress(DelicateError):
-        if not _unidentified(project).filter(pk=entry.pk).exists():
+        if not project.entities.unidentified().filter(pk=entry.pk).exists():
             return
         try:
             register.identify(None, project, entry, qid)

@@ -24,6 +24,7 @@ from annotations.services.import_report import Report
 from linking import records
 from linking.errors import DelicateError
 from linking.progress import Progress
+from linking.sequences import chunks
 
 ROWS_AT_ONCE = 500
 DOCUMENTS_AT_ONCE = 50
@@ -79,7 +80,7 @@ def describe(project: Project, rows: Sequence[records.Document], name: str, repo
             many = "more than one document called" if pks[row.id] else "no document"
             report.warn(f"{name}: there is {many} “{row.id}”. Skipped.")
     count = 0
-    for some in storing.chunks(list(found), ROWS_AT_ONCE):
+    for some in chunks(list(found), ROWS_AT_ONCE):
         with transaction.atomic():
             project.lock()
             chosen = project.documents.filter(pk__in=some)
@@ -141,12 +142,12 @@ def store_decisions(
         report.left_out = 0
         raise DelicateError(f"{name}: none of its documents is in “{project}”. Import them first.")
     done = 0
-    for paths in storing.chunks(list(rows), DOCUMENTS_AT_ONCE):
+    for paths in chunks(list(rows), DOCUMENTS_AT_ONCE):
         progress("Importing decisions", done, len(rows))
         done += len(paths)
         found = {document.path: document for document in project.documents.filter(path__in=paths)}
         writable = [row for path in paths for row in _writable(found[path], rows[path], report)]
-        for some in storing.chunks(writable, ROWS_AT_ONCE):
+        for some in chunks(writable, ROWS_AT_ONCE):
             with history.action(project, user, Batch.Kind.IMPORT, name) as batch:
                 _record(batch, found, texts, some, report)
         _complete(list(found.values()), writable)

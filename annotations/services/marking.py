@@ -23,6 +23,7 @@ from annotations.services.decisions import MAX_MENTIONS
 from annotations.services.history import Outcome
 from annotations.services.undo import SPAN_FIELDS, span_of
 from linking.errors import DelicateError
+from linking.text import Taken
 
 MAX_NAME_LENGTH = 500
 
@@ -99,13 +100,8 @@ def occurrences(mention: Mention, text: str) -> list[Span | Mention]:
 
     These are its open mentions, and the places that are not yet part of any name.
     """
-    marked = list(mention.document.mentions.values_list("start", "end"))
-    taken = bytearray(len(text))
-    for start, end in marked:
-        taken[start:end] = b"\1" * (end - start)
-    unmarked = [
-        span for span in _whole_words(text, mention.surface) if 1 not in taken[slice(*span)]
-    ]
+    taken = Taken(text, mention.document.mentions.values_list("start", "end"))
+    unmarked = [span for span in _whole_words(text, mention.surface) if not taken.overlaps(*span)]
     waiting = mention.document.mentions.filter(surface=mention.surface, state=State.OPEN)
     key = mention.entity.key if mention.entity else ""
     return [*(m for m in waiting if key not in m.rejected), *unmarked]

@@ -42,7 +42,7 @@ def standing(project: Project) -> Standing:
         **project.documents.aggregate(
             documents=Count("pk"), complete=Count("pk", filter=Q(complete=True))
         ),
-        entities=project.entities.filter(merged_into=None).count(),
+        entities=project.entities.living().count(),
         states=Counter(dict(project.mentions.values_list("state").annotate(Count("pk")))),
     )
 

@@ -60,6 +60,12 @@ def find(name: str) -> Project | None:
     return Project.objects.filter(Q(slug=slug_for(name)) | Q(name=name)).order_by("pk").first()
 
 
+def named(name: str) -> Project:
+    if project := find(name):
+        return project
+    raise DelicateError(f"There is no project called “{name}”.")
+
+
 def find_or_create(name: str) -> Project:
     return find(name) or create(None, name)
 

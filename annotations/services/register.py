@@ -94,15 +94,9 @@ def split(
     access.require(user, project, Role.EDITOR)
     if not 0 < len(seen) <= decisions.MAX_MENTIONS:
         raise DelicateError(f"Choose from 1 to {decisions.MAX_MENTIONS:,} mentions to move.")
-    outcome = Outcome()
     with history.action(project, user, Batch.Kind.REGISTER) as batch:
         entity = _current(project, entity)
-        mentions = list(Mention.with_vanished.filter(project=project, pk__in=seen))
-        if len(mentions) < len(seen):
-            raise DelicateError("One of these mentions is not in this project.")
-        for m in mentions:
-            unchanged = m.revision == seen[m.pk] and m.entity_id == entity.pk and not m.vanished
-            (outcome.changed if unchanged else outcome.conflicts).append(m)
+        outcome = decisions.as_seen(project, seen, lambda mention: mention.entity_id == entity.pk)
         if outcome.changed:
             target, written = _destination(entity, into)
             _log(batch, Kind.SPLIT, entity, target=target, after=written)
@@ -121,7 +115,7 @@ def follow_redirect(project: Project, old: str, new: str) -> None:
     """Wikidata has merged one item into another: so does the register."""
     note = f"Wikidata merged {old} into {new}."
     with history.action(project, None, Batch.Kind.REGISTER, note) as batch:
-        for entity in project.entities.filter(qid=old, merged_into=None):
+        for entity in project.entities.living().filter(qid=old):
             if other := holder(project, new):
                 merge_within(batch, entity, other)
             else:
@@ -130,9 +124,7 @@ def follow_redirect(project: Project, old: str, new: str) -> None:
 
 def holder(project: Project, qid: str) -> Entity | None:
     """The entry that has a QID."""
-    return (
-        project.entities.filter(qid=qid, merged_into=None).order_by("pk").first() if qid else None
-    )
+    return project.entities.living().filter(qid=qid).order_by("pk").first() if qid else None
 
 
 def write(entity: Entity, values: Fields) -> None:

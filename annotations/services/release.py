@@ -16,9 +16,8 @@ from annotations.formats.pointers import address
 from annotations.formats.records import Reading
 from annotations.models import Job, Project, Role, Schema, State, Status
 from annotations.models.mentions import UNDECIDED
-from annotations.services import access, exporting, jobs
+from annotations.services import access, exporting
 from annotations.services.edition_files import Output
-from linking.errors import DelicateError
 from linking.progress import Progress, silent
 from linking.records import year_of
 
@@ -90,15 +89,8 @@ def schema_name(project: Project) -> str:
     return Schema.objects.filter(project=project).values_list("name", flat=True).first() or ""
 
 
-def start(user: User | None, project: Project, format: str = "tei") -> Job:
-    """Queue a check. Its result is the Report; its files are the checked zip and the diff."""
-    access.require(user, project, Role.LEAD)
-    if format not in exporting.EDITIONS:
-        raise DelicateError(f"A release is in one of these: {', '.join(exporting.EDITIONS)}.")
-    return jobs.enqueue("release_check", project, user, format=format)
-
-
 def run_job(job: Job, progress: Progress) -> None:
+    """The job's result is the Report; its files are the checked zip and the diff."""
     assert job.project
     check = Check(job.project, job.arguments["format"], progress)
     archive = exporting.zipped(job.project, check)

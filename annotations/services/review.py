@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotations.models import Batch, Decision, Document, Mention, Project, State
+from annotations.services import documents
 from linking.errors import DelicateError
 
 ORDERS = {"useful": "-priority", "certain": "-probability"}
@@ -35,7 +36,7 @@ class Scope:
         }
         condition = Q(**{name: value for name, value in wanted.items() if value is not None})
         if self.title:
-            condition &= Q(title__icontains=self.title) | Q(path__icontains=self.title)
+            condition &= documents.called(self.title)
         return condition
 
 

@@ -18,6 +18,7 @@ from annotations.services import entities, history
 from annotations.services.identities import AUTHORITIES, Link, Resolver, qid_in
 from annotations.services.import_report import Revision
 from annotations.services.undo import SPAN_FIELDS
+from linking.text import Taken
 
 _SAVED = [*SPAN_FIELDS, "tag_start", "tag_end", "markup", "origin", "revision", "stale"]
 # How many versions back a passage may have gone missing, for its decisions to return with it.
@@ -100,9 +101,7 @@ class Reviser:
         )
         pointers = (pointer for name in changing if name for pointer in name.pointers)
         resolver = Resolver(batch, self.document.path, self.new, pointers)
-        new_tags = bytearray(len(self.new.text))
-        for start, end in self.free:
-            new_tags[start:end] = b"\1" * (end - start)
+        new_tags = Taken(self.new.text, self.free)
         taken: set[Span] = set()
         changed, rows = [], []
         for mention in mentions:
@@ -114,7 +113,7 @@ class Reviser:
             if (
                 span is None
                 or span in taken
-                or (proposal and (doubtful or any(new_tags[span[0] : span[1]])))
+                or (proposal and (doubtful or new_tags.overlaps(*span)))
                 or (untagged and mention.markup is not None)
             ):
                 self._retire(mention, span)

@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace as changed
 from itertools import pairwise
-from typing import TypeVar
 
 from django.contrib.auth.models import User
 from django.db.models import F
@@ -28,18 +27,13 @@ from annotations.models import (
 from annotations.services import documents, history, revising
 from annotations.services.identities import Resolver
 from annotations.services.import_report import Report, Revision
+from linking.sequences import chunks
 
 # Review waits while a transaction holds the lock, so a long file is stored in several.
 NAMES_AT_ONCE = 1000
 ENTRIES_AT_ONCE = 250
 # The share of the shorter text that two versions of one document have in common.
 SAME_TEXT, SAME_TEXT_UNDER_ANOTHER_HEADING = 0.5, 0.8
-
-T = TypeVar("T")
-
-
-def chunks(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[first : first + size] for first in range(0, len(items), size))
 
 
 def store(

@@ -21,6 +21,7 @@ from annotations.models.mentions import UNDECIDED, name_key
 from annotations.services import corpus, jobs, versions, wikidata
 from annotations.services.knowledge import knowledge_base, vectors
 from linking.progress import Progress
+from linking.sequences import chunks
 
 # A project's documents are dealt into this many jobs, so that as many workers can share them.
 SHARDS = 8
@@ -40,8 +41,7 @@ def stale(project: Project) -> QuerySet[Any]:
 
 
 def stale_entries(project: Project) -> QuerySet[Entity]:
-    entries = project.entities.filter(merged_into=None, qid="", not_in_wikidata=False)
-    return entries.filter(candidates_stale=True)
+    return project.entities.unidentified().filter(candidates_stale=True)
 
 
 def unsearched(project: Project) -> QuerySet[Document]:
@@ -113,8 +113,8 @@ def _follow(project: Project) -> None:
             for name in (then, label or then, *(aliases or ()))
         }
     )
-    for first in range(0, len(names), NAMES_AT_ONCE):
-        mark(named(names[first : first + NAMES_AT_ONCE]))
+    for some in chunks(names, NAMES_AT_ONCE):
+        mark(named(some))
     project.entities.filter(pk__in=edits.values("entity")).update(candidates_stale=True)
 
 

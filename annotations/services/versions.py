@@ -50,7 +50,6 @@ def add(
     version = ModelVersion(project=project, kind=kind, **fields)
     if save:
         version.file = f"{kind}-{uuid.uuid4().hex}.npz"
-        version.path.parent.mkdir(exist_ok=True)
         save(version.path)
     with transaction.atomic():
         project.lock()

@@ -110,7 +110,10 @@ def request_identifiers(project: Project) -> None:
 
 def request_refresh(project: Project) -> None:
     """Have the register's QIDs checked for merges and deletions."""
-    _request("refresh", project)
+    if not is_on():
+        raise DelicateError("Live look-ups are off, so Wikidata cannot be asked.")
+    jobs.enqueue("refresh", project)
+    request_identifiers(project)
 
 
 def is_awaited(name: str, language: str) -> bool:

@@ -16,17 +16,13 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from annotations.http import full_address
 from annotations.services import accounts, members, throttle, wikidata
 from annotations.views.base import Request
 from linking.errors import DelicateError
 
 BROWSER_COOKIE = "known_browser"
 RESET_MAILS = 3
-
-
-def full_address(request: HttpRequest, path: str) -> str:
-    """A link for someone else, who may not reach the server as this request did."""
-    return request.build_absolute_uri(settings.DELICATE_URL + path)
 
 
 def _browser_mark(user: User) -> str:

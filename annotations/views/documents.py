@@ -1,6 +1,5 @@
 """The list of a project's documents, and what is known of each."""
 
-import io
 import posixpath
 
 from django.contrib import messages
@@ -12,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from annotations.formats.dates import DateError
+from annotations.http import attachment
 from annotations.models import DocumentVersion, Project, Role, State
 from annotations.services import documents, entities, removal
 from annotations.views.base import Request, project_view
@@ -88,13 +88,3 @@ def source(request: Request, project: Project, pk: int, number: int) -> FileResp
     versions = DocumentVersion.objects.filter(document__project=project, document=pk)
     version = get_object_or_404(versions.select_related("document"), number=number)
     return attachment(posixpath.basename(version.document.path.rstrip("/")), version.content)
-
-
-def attachment(name: str, content: bytes | memoryview) -> FileResponse:
-    """Never shown as a page: an edition's HTML may hold scripts."""
-    return FileResponse(
-        io.BytesIO(content),
-        as_attachment=True,
-        filename=" ".join(name.split()),
-        content_type="application/octet-stream",
-    )

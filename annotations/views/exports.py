@@ -8,10 +8,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from annotations.formats.schema import MAX_SCHEMA_BYTES
+from annotations.http import attachment
 from annotations.models import JobFile, Project, Role
-from annotations.services import exporting, release, wikidata
+from annotations.services import exporting, projects, release, wikidata
 from annotations.views.base import Request, project_view
-from annotations.views.documents import attachment
 from linking.errors import DelicateError
 
 KINDS = ("export", "release_check")
@@ -34,10 +34,7 @@ class Conventions(forms.ModelForm):
 def export(request: Request, project: Project) -> HttpResponse:
     if request.method == "POST":
         format = request.POST.get("format", "")
-        if format in exporting.EDITIONS:
-            job = release.start(request.user, project, format)
-        else:
-            job = exporting.start(request.user, project, format, "length_filter" in request.POST)
+        job = exporting.start(request.user, project, format, "length_filter" in request.POST)
         return redirect("export-outcome", project.slug, job.pk)
     recent = project.jobs.filter(kind__in=KINDS).select_related("user").defer("result")[:RECENT]
     context = {
@@ -52,10 +49,10 @@ def export(request: Request, project: Project) -> HttpResponse:
 @require_POST
 @project_view(Role.LEAD)
 def conventions(request: Request, project: Project) -> HttpResponse:
-    form = Conventions(request.POST, instance=project)
+    form = Conventions(request.POST)
     if not form.is_valid():
         raise DelicateError("Choose what a new link holds.")
-    project.save(update_fields=form.Meta.fields)
+    projects.update(request.user, project, **form.cleaned_data)
     messages.success(request, "The conventions are saved.")
     return redirect("export", project.slug)
 

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 
 from annotations.models import Batch, Mention, Project, Role, State
-from annotations.services import activity, concordance, corpus
+from annotations.services import activity, concordance, corpus, documents
 from annotations.views import inputs
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError
@@ -36,10 +36,7 @@ def _selection(request: Request, project: Project) -> activity.Selection:
 
 
 def _document_called(project: Project, title: str) -> int:
-    for test in (
-        Q(path=title) | Q(title=title),
-        Q(path__icontains=title) | Q(title__icontains=title),
-    ):
+    for test in (Q(path=title) | Q(title=title), documents.called(title)):
         if len(found := project.documents.filter(test).values_list("pk", flat=True)[:2]) == 1:
             return found[0]
     how_many = "Several documents have" if found else "No document has"

@@ -17,8 +17,8 @@ def number(required: bool = False, least: int = 0) -> forms.IntegerField:
     return forms.IntegerField(required=required, min_value=least, max_value=2**53)
 
 
-def year() -> forms.IntegerField:
-    return forms.IntegerField(required=False, min_value=-9999, max_value=9999)
+def year(label: str | None = None) -> forms.IntegerField:
+    return forms.IntegerField(label=label, required=False, min_value=-9999, max_value=9999)
 
 
 def choice(values: Iterable[str]) -> forms.ChoiceField:

@@ -67,9 +67,6 @@ def contact(request: Request) -> HttpResponse:
 @require_POST
 @project_view(Role.LEAD)
 def refresh(request: Request, project: Project) -> HttpResponse:
-    if not wikidata.is_on():
-        raise DelicateError("Live look-ups are off, so Wikidata cannot be asked.")
     wikidata.request_refresh(project)
-    wikidata.request_identifiers(project)
     messages.success(request, f"The items in “{project}” are being checked.")
     return redirect("knowledge")

@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
+from annotations.http import attachment, full_address
 from annotations.models import JobFile, Project, Role, State
 from annotations.services import (
     archive,
@@ -18,9 +19,7 @@ from annotations.services import (
     wikidata,
 )
 from annotations.services.knowledge import knowledge_base
-from annotations.views.accounts import full_address
 from annotations.views.base import Request, project_view
-from annotations.views.documents import attachment
 from linking.errors import DelicateError
 
 

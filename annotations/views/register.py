@@ -70,7 +70,7 @@ def entity(request: Request, project: Project, pk: int) -> HttpResponse:
     shown = entry.mentions.filter(pk__in=list(page)).select_related("document", "decision__batch")
     names = entry.mentions.values("key").annotate(count=Count("*"), surface=Min("surface"))
     split_off = entry.changes.filter(kind=register.Kind.SPLIT).values("target")
-    relatives = entries.living(project).filter(Q(pk__in=split_off) | Q(label=entry.label))
+    relatives = project.entities.living().filter(Q(pk__in=split_off) | Q(label=entry.label))
     context = {
         "entry": entry,
         "asked": asked,
@@ -203,7 +203,7 @@ def identify(request: Request, project: Project, pk: int | None = None) -> HttpR
         return _identified(request, project, _entry(project, pk), asked["skip"])
     else:
         pks = [_entry(project, pk).pk]
-        if not entries.living(project).filter(pk=pk, qid="").exists():
+        if not project.entities.living().filter(pk=pk, qid="").exists():
             return redirect("entity", project.slug, pk)
     own = project.batches.filter(user=request.user, kind=Batch.Kind.REGISTER)
     last = own.filter(entity_changes__undone_by=None).order_by("-created_at")[:1]

@@ -12,10 +12,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from annotations import charts
+from annotations.http import full_address
 from annotations.models import Project, Role, State
 from annotations.services import members, pace, review
 from annotations.views import inputs
-from annotations.views.accounts import full_address
 from annotations.views.base import Request, project_view
 
 PAGE = 50

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from annotations.formats.documents import SUFFIXES
+from annotations.http import contents
 from annotations.models import Project, Role
 from annotations.services import importing
 from annotations.views.base import Request, project_view
@@ -30,16 +31,10 @@ def upload(request: Request, project: Project) -> HttpResponse:
     if not request.FILES:
         raise DelicateError("Choose some files or a folder first.")
     bundled = "manifest" in request.FILES
-    files = _unbundled(request) if bundled else _separate(request)
+    files = _unbundled(request) if bundled else contents(request.FILES.getlist("files"))
     job = importing.start(request.user, project, files, "replace" in request.POST)
     address = reverse("upload-report", args=[project.slug, job.pk])
     return JsonResponse({"report": address}) if bundled else redirect(address)
-
-
-def _separate(request: Request) -> Iterator[tuple[str, bytes]]:
-    for file in request.FILES.getlist("files"):
-        importing.check_upload(file.name or "", file.size or 0)
-        yield file.name or "", file.read()
 
 
 def _unbundled(request: Request) -> Iterator[tuple[str, bytes]]:

@@ -97,7 +97,7 @@ def test_undoing_the_earlier_of_two_merges_takes_back_its_qid_and_name(project, 
     earlier = last(project)
     register.merge(lead, project, other, target)
     undo(lead, project, earlier)
-    now = entries.living(project).order_by("pk").values_list("label", "qid", "aliases")
+    now = project.entities.living().order_by("pk").values_list("label", "qid", "aliases")
     assert list(now) == [("T", "", ["B"]), ("Giovanni Amendola", "Q1", [])]
 
 
@@ -113,7 +113,7 @@ def test_a_split_spares_a_colleague_and_its_undo_leaves_no_empty_entry(
     assert answers(mentions) == ["Müller", "Müller junior", "Q1"]
     undo(editor, project, outcome.batch)
     assert answers(mentions) == ["Müller", "Müller", "Q1"]
-    assert not entries.living(project).filter(label="Müller junior").exists()
+    assert not project.entities.living().filter(label="Müller junior").exists()
 
 
 def test_undoing_a_creation_removes_the_entry_unless_it_is_used(project, editor, write, decide):
@@ -159,7 +159,7 @@ def test_a_merge_in_wikidata_is_followed_and_the_history_keeps_the_old_id(
     register.follow_redirect(project, "Q1", "Q2")
     register.follow_redirect(project, "Q3", "Q4")
     assert answers(mentions) == ["Q2", "Q2", "Q4"]
-    assert entries.living(project).count() == 2
+    assert project.entities.living().count() == 2
     assert [m.decisions.get().qid for m in mentions] == ["Q1", "Q2", "Q3"]
 
 
@@ -192,6 +192,6 @@ def test_choosing_an_item_that_another_entry_has_offers_a_merge(client, project,
     entry = register.create(editor, project, {"label": "Amendola"})
     client.force_login(editor)
     offer = client.post(reverse("entity-identify", args=[project.slug, entry.pk]), {"key": "Q1"})
-    assert entries.living(project).count() == 2
+    assert project.entities.living().count() == 2
     client.post(offer.url, {"keep": holder.pk})
-    assert entries.living(project).get() == holder
+    assert project.entities.living().get() == holder

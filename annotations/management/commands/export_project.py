@@ -1,11 +1,11 @@
 from argparse import ArgumentParser
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from annotations.management import base
 from annotations.services import archive, projects
 from linking.errors import DelicateError
+from linking.files import replacing
 
 
 class Command(base.Command):
@@ -16,13 +16,9 @@ class Command(base.Command):
         parser.add_argument("file", type=Path)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        project, out = projects.find(options["project"]), options["file"]
-        if project is None:
-            raise DelicateError(f"There is no project called “{options['project']}”.")
+        project, out = projects.named(options["project"]), options["file"]
         if out.exists():
             raise DelicateError(f"{out}: there is already a file of that name.")
-        with TemporaryDirectory(dir=out.parent) as folder:
-            with (draft := Path(folder, "draft")).open("wb") as file:
-                archive.write(project, file, self.progress)
-            draft.replace(out)
+        with replacing(out) as draft, draft.open("wb") as file:
+            archive.write(project, file, self.progress)
         self.say(f"Wrote {out}.")

@@ -5,6 +5,7 @@ from typing import Any
 from annotations.formats import eneide
 from annotations.management.linking import LinkingCommand
 from linking.errors import DelicateError
+from linking.files import replacing
 from linking.tables import write_table
 
 COLUMNS = (*eneide.ANNOTATION_COLUMNS, "label", "score")
@@ -37,7 +38,6 @@ class Command(LinkingCommand):
             for link in links
             for score in [link.score or 0.0]
         )
-        draft = out.with_name(f"{out.name}.part")
-        draft.write_bytes(write_table(COLUMNS, rows))
-        draft.replace(out)
+        with replacing(out) as draft:
+            draft.write_bytes(write_table(COLUMNS, rows))
         self.say(f"Linked {len(links):,} mentions into {out}.")

@@ -8,7 +8,6 @@ from annotations.management.base import Command as BaseCommand
 from annotations.services import projects
 from annotations.services.knowledge import knowledge_base
 from linking.dense.state import chosen_encoder
-from linking.errors import DelicateError
 
 
 class Command(BaseCommand):
@@ -29,11 +28,8 @@ class Command(BaseCommand):
         from linking.dense.retraining import Plan, train_encoder
 
         plan = Plan(options["entities"], options["epochs"], options["layers"], options["fine_tune"])
-        documents = None
-        if name := options["project"]:
-            if not (project := projects.find(name)):
-                raise DelicateError(f"There is no project called “{name}”.")
-            documents = decided_documents(project)
+        name = options["project"]
+        documents = decided_documents(projects.named(name)) if name else None
         kb, out = knowledge_base(), options["out"].resolve()
         start = chosen_encoder(kb.path, options["start"] or settings.DELICATE_ENCODER)
         if recalls := train_encoder(kb, start, out, plan, documents, self.progress):

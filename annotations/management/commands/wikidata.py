@@ -4,7 +4,6 @@ from typing import Any
 from annotations.management import base
 from annotations.services import projects, wikidata
 from annotations.services.knowledge import knowledge_base
-from linking.errors import DelicateError
 
 
 class Command(base.Command):
@@ -39,17 +38,15 @@ class Command(base.Command):
     def _update(self, action: str, name: str) -> None:
         from annotations.services import fetching
 
-        if (project := projects.find(name)) is None:
-            raise DelicateError(f"There is no project “{name}”.")
+        project = projects.named(name)
         if action == "refresh":
-            counts = fetching.run_and_wait(fetching.refresh, project, self.progress).result[
-                "counts"
-            ]
+            job = fetching.run_and_wait(fetching.refresh, project, self.progress)
+            counts = job.result["counts"]
             self.say(
                 "Items checked: {checked}. Merged: {merged}. Deleted: {deleted}.".format(**counts)
             )
         else:
-            without = project.entities.filter(qid="", merged_into=None)
+            without = project.entities.living().filter(qid="")
             before = without.count()
             fetching.run_and_wait(fetching.resolve_identifiers, project, self.progress)
             after = without.count()

@@ -7,6 +7,7 @@ from django import forms
 from annotations.models import EntityType, Project, State
 from annotations.models.mentions import UNDECIDED
 from annotations.services.review import Scope
+from annotations.views import inputs
 from annotations.views.base import Request
 from linking.errors import DelicateError
 
@@ -14,13 +15,9 @@ MAX_SKIPS = 1000
 MAX_PK = 2**63 - 1
 
 
-def _year(label: str) -> forms.IntegerField:
-    return forms.IntegerField(label=label, required=False, min_value=-9999, max_value=9999)
-
-
 class Filters(forms.Form):
-    first_year = _year("From year")
-    last_year = _year("To year")
+    first_year = inputs.year("From year")
+    last_year = inputs.year("To year")
     title = forms.CharField(label="Document title or path", required=False, max_length=300)
     type = forms.ChoiceField(choices=[("", "Any"), *EntityType.choices], required=False)
     state = forms.ChoiceField(choices=[(s.value, s.label) for s in UNDECIDED], required=False)
