@@ -5,9 +5,8 @@ import threading
 from typing import Any
 
 from celery import signals
-from django.utils import timezone
 
-from annotations.services import health, jobs, runner, upkeep
+from annotations.services import health, jobs, turns, upkeep
 from worker import broker
 from worker.app import app
 
@@ -16,13 +15,7 @@ broker.poll_often()
 
 @app.task
 def work(queue: str) -> None:
-    """Run one step of the job whose turn it is."""
-    if job := runner.claim(runner.runnable([queue])):
-        runner.step(job)
-        if runner.runnable([queue]).exists():
-            jobs.wake(queue)
-        elif job.active:
-            jobs.wake(queue, max(0, (job.not_before - timezone.now()).total_seconds()))
+    turns.work(queue)
 
 
 @app.task

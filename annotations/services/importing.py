@@ -156,7 +156,7 @@ class _Run:
         kind, source = self.sources[index]
         try:
             if kind == "document":
-                self._document(source)
+                self._document(source, progress)
             elif kind in ("texts", "metadata"):
                 self._table(source, kind, progress)
             elif kind == "annotations" and self.decisions:
@@ -190,7 +190,7 @@ class _Run:
             if first in self.first or last in self.first:
                 self.report.warn(f"{first} and {last} are the same file under two paths.")
 
-    def _document(self, source: Source) -> None:
+    def _document(self, source: Source, progress: Progress) -> None:
         data, first = source.read(), self.first[source.path]
         if not data.strip():
             raise FormatError(source.path, "the file is empty.")
@@ -200,7 +200,8 @@ class _Run:
                 "two different files have this path, and the first was taken. "
                 "To keep both, import the folder that holds both.",
             )
-        storing.store(self.user, self.project, source.path, data, self.report, self.replace)
+        arguments = source.path, data, self.report, self.replace
+        storing.store(self.user, self.project, *arguments, progress=progress)
 
     def _table(self, source: Source, kind: str, progress: Progress) -> None:
         report, needed = self.report, ("text",) * (kind == "texts")

@@ -34,6 +34,8 @@ class Kind:
     label: str
     queue: str
     handler: str
+    long_at_once: int = 0
+    """Set where a step can take minutes: how many such one worker may hold. See services.turns."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,10 @@ class Again:
 
 
 KINDS = {
-    "import": Kind("Importing", LIGHT, "importing.run_job"),
-    "export": Kind("Exporting", LIGHT, "exporting.run_job"),
-    "archive": Kind("Making the archive", LIGHT, "archive.run_job"),
-    "release_check": Kind("Checking the release", LIGHT, "release.run_job"),
+    "import": Kind("Importing", LIGHT, "importing.run_job", long_at_once=3),
+    "export": Kind("Exporting", LIGHT, "exporting.run_job", long_at_once=3),
+    "archive": Kind("Making the archive", LIGHT, "archive.run_job", long_at_once=3),
+    "release_check": Kind("Checking the release", LIGHT, "release.run_job", long_at_once=3),
     "fetch_names": Kind("Asking Wikidata about names", LIGHT, "fetching.fetch_names"),
     "search": Kind("Searching Wikidata", LIGHT, "fetching.search"),
     "resolve_identifiers": Kind("Looking up identifiers", LIGHT, "fetching.resolve_identifiers"),
@@ -58,7 +60,7 @@ KINDS = {
     "detect": Kind("Finding names", HEAVY, "detecting.run_job"),
     "score": Kind("Linking names", HEAVY, "scoring.run_job"),
     "score_register": Kind("Linking the register", HEAVY, "scoring.register_job"),
-    "retrain": Kind("Retraining", HEAVY, "training.run_job"),
+    "retrain": Kind("Retraining", HEAVY, "training.run_job", long_at_once=1),
     "vectors": Kind("Building vectors", HEAVY, "engine.vectors_job"),
 }
 

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 
@@ -88,11 +88,12 @@ def _heartbeat(job: Job) -> Iterator[None]:
         finished.set()
 
 
-def step(job: Job) -> None:
-    """Run one step of a claimed job and record how it ended."""
+def step(job: Job, give_way: Callable[[], None] = lambda: None) -> None:
+    """Run one step of a claimed job and record how it ended. `give_way` may hold it for a while."""
 
     def progress(stage: str, done: int, total: int) -> None:
         job.stage, job.done, job.total = stage[:200], done, total
+        give_way()
 
     try:
         with _heartbeat(job):

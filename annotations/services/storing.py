@@ -27,6 +27,7 @@ from annotations.models import (
 from annotations.services import documents, history, revising
 from annotations.services.identities import Resolver
 from annotations.services.import_report import Report, Revision
+from linking.progress import Progress, silent
 from linking.sequences import chunks
 
 # Review waits while a transaction holds the lock, so a long file is stored in several.
@@ -44,6 +45,7 @@ def store(
     report: Report,
     replace: bool = False,
     reading: Reading | None = None,
+    progress: Progress = silent,
 ) -> None:
     """Safe to repeat, whether or not an earlier call ran to its end."""
     stored = project.documents.filter(path=path).annotate(
@@ -58,7 +60,8 @@ def store(
     if not known and ExportedFile.objects.filter(**ours).exists():
         report.passed_over += 1
         return
-    arrival = _Arrival(user, project, path, data, reading or formats.read(data, path), report)
+    reading = reading or formats.read(data, path)
+    arrival = _Arrival(user, project, path, data, reading, report, progress)
     if known and known.sha256 == digest:
         arrival.resume(known)
     elif known:
@@ -84,9 +87,10 @@ class _Arrival:
         data: bytes,
         reading: Reading,
         report: Report,
+        progress: Progress = silent,
     ) -> None:
         self.user, self.project, self.path, self.data = user, project, path, data
-        self.reading, self.report = reading, report
+        self.reading, self.report, self.progress = reading, report, progress
 
     def add(self) -> None:
         entries = self._declare_most(self.reading.entries)
@@ -169,7 +173,8 @@ class _Arrival:
                 for e in entries
             ]
         *most, last = list(chunks([e for e in entries if e.identifiers], ENTRIES_AT_ONCE)) or [()]
-        for some in most:
+        for number, some in enumerate(most):
+            self.progress("Storing entries", number * ENTRIES_AT_ONCE, len(entries))
             with self._action() as batch:
                 self._resolver(batch, some).save()
         return last
@@ -203,7 +208,8 @@ class _Arrival:
     def _add_rest(self, document: Document, names: Sequence[Name]) -> None:
         version = DocumentVersion.objects.filter(pk=document.current_id or 0)
         same = self.project.documents.filter(pk=document.pk, current=document.current_id)
-        for some in chunks(names, NAMES_AT_ONCE):
+        for number, some in enumerate(chunks(names, NAMES_AT_ONCE)):
+            self.progress("Storing names", number * NAMES_AT_ONCE, len(names))
             with self._action() as batch:
                 if not same.exists():
                     raise self._overtaken()
