@@ -1,7 +1,6 @@
 """What the benchmarks share."""
 
 import os
-import resource
 import statistics
 import time
 from collections.abc import Callable
@@ -23,8 +22,10 @@ def p95_ms(work: Callable[[], object], repeats: int = 20) -> float:
     return 1000 * statistics.quantiles(times, n=20, method="inclusive")[-1]
 
 
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def peak_megabytes(pid: int | str | None = "self") -> float:
+    """Mapped files included. Unlike `ru_maxrss`, this does not inherit the parent's peak."""
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return int(dict(line.split(":", 1) for line in lines)["VmHWM"].split()[0]) / 1024
 
 
 def start_django() -> None:

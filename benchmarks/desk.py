@@ -1,22 +1,35 @@
 """The review desk with 100,000 mentions: each page and answer, and a key press in Chromium."""
 
+import os
 import statistics
+import time
 from collections.abc import Callable
 from typing import Any
 
+from django.db.models import Count
 from lxml import html
 
 from benchmarks.common import p95_ms, start_django
 from benchmarks.support import browser
+from benchmarks.support.installation import Installation
 
-PRESSES = 30
-# From the key going down to the first frame that shows the next form.
-TIME_A_KEY = """() => { window.took = new Promise((done) => {
+PRESSES = 60
+READING_SECONDS = 0.7
+# From the key going down until the next mention has been drawn, and until the answer is saved.
+TIME_A_KEY = """() => {
+  const shown = () => document.querySelector("[name=seen]").value, before = shown();
   let pressed;
   addEventListener("keydown", (key) => (pressed = key.timeStamp), { once: true, capture: true });
-  document.getElementById("desk").addEventListener("htmx:afterSettle",
-    () => requestAnimationFrame(() => done(performance.now() - pressed)), { once: true });
-}) }"""
+  const desk = document.getElementById("desk"), since = () => performance.now() - pressed;
+  const drawn = new Promise((done) => new MutationObserver((_, observer) => {
+    if (shown() === before) return;
+    observer.disconnect();
+    requestAnimationFrame(() => setTimeout(() => done(since())));
+  }).observe(desk, { childList: true, subtree: true }));
+  const saved = new Promise((done) =>
+    desk.addEventListener("htmx:afterSettle", () => done(since()), { once: true }));
+  window.took = Promise.all([drawn, saved]);
+}"""
 
 
 def run(scale: int) -> dict[str, float | str]:
@@ -92,17 +105,33 @@ def requests(project: Any, client: Any) -> dict[str, Callable[[], object]]:
 
 
 def in_chromium(project: Any, user: Any) -> dict[str, float | str]:
-    if not browser.chromium():
-        return {"key to next mention": "not measured: Chromium is not on PATH"}
+    """Against `serve`, whose workers score again after each answer, as they do in use."""
+    from django.conf import settings
+
+    site = Installation(settings.DELICATE_HOME, settings.DELICATE_KB, embedded=True)
+    site.env["DATABASE_URL"] = os.environ.get("DATABASE_URL", "")
     figures: dict[str, float | str] = {}
-    with browser.logged_in(user) as page:
-        for name, address in [("mention", "queue/"), ("25 lines", "group/")]:
-            page.goto(f"/p/{project.slug}/review/{address}")
+    waiting = project.mentions.filter(state="open").values_list("document").annotate(n=Count("pk"))
+    documents = (f"documents/{pk}/" for pk, _ in list(waiting.order_by("-n", "-document")))
+    with site, browser.logged_in(user, site.address) as page:
+        site.start()
+        for name, address in [
+            ("the queue", "queue/"),
+            ("a large group", "group/"),
+            ("small groups", "group/?first_year=1805&last_year=1805"),
+            ("a document", None),
+        ]:
             times = []
-            for _ in range(PRESSES):
+            for press in range(PRESSES):
+                if not press or (not address and press % 10 == 0):
+                    page.goto(f"/p/{project.slug}/review/{address or next(documents)}")
+                time.sleep(READING_SECONDS)
                 page.evaluate(TIME_A_KEY)
                 page.keyboard.press("Enter")
                 times.append(page.evaluate("window.took"))
-            figures[f"key to next {name}, median ms"] = statistics.median(times)
-            figures[f"key to next {name}, p95 ms"] = statistics.quantiles(times, n=20)[-1]
-    return figures
+            for event, some in zip(("next", "saved"), zip(*times, strict=True), strict=True):
+                median, p95 = statistics.median(some), statistics.quantiles(some, n=20)[-1]
+                figures[f"{name}, key to {event}, median and p95 ms"] = f"{median:.0f}, {p95:.0f}"
+    assert not project.jobs.filter(status="failed").exists()
+    rescored = project.mentions.filter(suggestion__batch__gt=project.followed_batch).count()
+    return figures | {"mentions scored again meanwhile": rescored}

@@ -6,16 +6,10 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.common import seconds
+from benchmarks.common import peak_megabytes, seconds
 from benchmarks.support.name_recall import recall, training_names
 from benchmarks.support.padded_kb import PAPER_SIZE, padded_kb
 from linking.kb import KnowledgeBase
-
-
-def resident_peak_megabytes() -> float:
-    """Mapped files included. Unlike `ru_maxrss`, this does not inherit the parent's peak."""
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status["VmHWM"].split()[0]) / 1024
 
 
 def measure(folder: Path) -> dict[str, float | str]:
@@ -28,7 +22,7 @@ def measure(folder: Path) -> dict[str, float | str]:
     names = sorted({(surface, type) for surface, type, _ in answers})
     typed = [(name[:n], type) for name, type in names[::12] for n in range(1, len(name) + 1)]
     times = [seconds(lambda query=query: kb.search(query[0], type=query[1])) for query in typed]
-    searching = resident_peak_megabytes()
+    searching = peak_megabytes()
 
     started = time.perf_counter()
     found = kb.match(names, 50)
@@ -41,7 +35,7 @@ def measure(folder: Path) -> dict[str, float | str]:
         "search at each keystroke, median, ms": 1000 * statistics.median(times),
         "search at each keystroke, p95, ms": 1000 * statistics.quantiles(times, n=20)[-1],
         f"peak resident memory over {len(typed)} searches, MB": searching,
-        "peak resident memory with matching, MB": resident_peak_megabytes(),
+        "peak resident memory with matching, MB": peak_megabytes(),
         "matching, ms per distinct name": 1000 * matching / len(names),
         "recall at 50 of distinct names in ENEIDE train, %": recall(kb, answers, 50),
         "entities read by id, per s": len(ids) / reading,

@@ -5,15 +5,8 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.common import DATA, seconds
+from benchmarks.common import DATA, peak_megabytes, seconds
 from benchmarks.support.installation import MANAGE, ROOT, Installation, idle, wait_for
-
-
-def peak_megabytes(pid: int | None) -> float:
-    status = dict(
-        line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines()
-    )
-    return int(status["VmHWM"].split()[0]) / 1024
 
 
 def unlinked(site: Installation, project: str, corpus: str) -> None:

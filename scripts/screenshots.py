@@ -2,9 +2,11 @@
 
 import os
 import tempfile
+import threading
 from pathlib import Path
 
 from PIL import Image
+from waitress import create_server
 
 from benchmarks.common import start_django
 from benchmarks.support.browser import logged_in
@@ -18,6 +20,7 @@ def main() -> None:
 
     from annotations.services import demo, projects, runner
     from annotations.services.knowledge import knowledge_base
+    from delicate_web.wsgi import application
 
     lead = User.objects.create_user("lead", is_staff=True)
     demo.create()
@@ -31,7 +34,9 @@ def main() -> None:
         "group": ("group/", ["ArrowDown", "Space"]),
         "document": (f"documents/{letter.pk}/", ["Enter"] * 7),
     }
-    with logged_in(lead) as page:
+    server = create_server(application, host="127.0.0.1", port=0)
+    threading.Thread(target=server.run, daemon=True).start()
+    with logged_in(lead, f"http://127.0.0.1:{server.effective_port}") as page:
         page.set_viewport_size({"width": 1200, "height": 660})
         for name, (address, keys) in scenes.items():
             page.goto(f"/p/{project.slug}/review/{address}")

@@ -1,5 +1,4 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -74,17 +73,14 @@ def samples(project):
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
+    from benchmarks.support.browser import ABSENT, CHROMIUM, chromium
 
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    if not chromium:
-        absent("Chromium is not on PATH; set CHROMIUM to its location")
+    if not CHROMIUM:
+        absent(ABSENT)
     # Playwright runs an event loop in this thread, which Django takes for asynchronous code.
-    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+    with pytest.MonkeyPatch.context() as patch, chromium() as browser:
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        with playwright.chromium.launch(executable_path=chromium, args=quiet) as browser:
-            yield browser
+        yield browser
 
 
 @pytest.fixture

@@ -87,7 +87,7 @@ class Mention(models.Model):
     suggested = models.CharField(max_length=24, blank=True)
     probability = models.FloatField(default=0)
     priority = models.FloatField(default=0)
-    # Above zero while the suggestion is missing or out of date.
+    # Above zero while the suggestion is missing or out of date. Scoring it takes one mark away.
     stale = models.PositiveIntegerField(default=1)
 
     objects = PresentMentions()
@@ -98,7 +98,7 @@ class Mention(models.Model):
             models.Index(fields=["document", "start"]),
             models.Index(fields=["project", "key", "decision"]),
             # Groups are counted and filtered from these two alone, without reading a row.
-            models.Index(fields=[*_WAITING, "suggested", "probability", "type", "document"]),
+            models.Index(fields=[*_WAITING, "suggested", "key", "document", "probability", "type"]),
             models.Index(fields=[*_WAITING, "probability", "key", "type", "document"]),
             models.Index(fields=[*_WAITING, "priority"]),
             models.Index(fields=[*_WAITING, "stale", "document", *_AUTOMATIC]),

@@ -1,7 +1,9 @@
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from django.conf import settings
-from django.db import models
+from django.db import models, transaction
 
 
 class Installation(models.Model):
@@ -58,12 +60,15 @@ class Project(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def lock(self) -> None:
-        """Make this project's other writers wait until the current transaction ends.
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """A transaction during which this project's other writers wait.
 
         An update does that on both databases; select_for_update does nothing on SQLite.
         """
-        Project.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
+        with transaction.atomic():
+            Project.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
+            yield
 
 
 class Membership(models.Model):

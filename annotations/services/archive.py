@@ -18,12 +18,12 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 import orjson
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, transaction
 from django.db.models import BinaryField, Field, Model
 
 from annotations import models
 from annotations.models import Batch, Entity, Job, Mention, ModelVersion, Project, Role
-from annotations.services import access, jobs, project_tables, projects
+from annotations.services import access, bulk, jobs, project_tables, projects
 from annotations.services.project_tables import Table
 from linking.errors import DelicateError
 from linking.progress import Progress, silent
@@ -203,16 +203,9 @@ class _Reader:
         return value
 
     def _fill_in(self) -> None:
-        quote = connection.ops.quote_name
         for field, pairs in self.later.items():
             own, targets = self.numbers[field.model], self.numbers.get(field.related_model)  # type: ignore[arg-type]
-            table, column = quote(field.model._meta.db_table), quote(str(field.column))
-            values = [
-                (targets[value] if targets else field.get_db_prep_save(value, connection), own[pk])
-                for pk, value in pairs
-            ]
-            with connection.cursor() as cursor:
-                cursor.executemany(f"UPDATE {table} SET {column} = %s WHERE id = %s", values)
+            bulk.update([field], ((own[pk], [targets[v] if targets else v]) for pk, v in pairs))
 
     def _models(self, project: Project) -> None:
         batches, present = list(self.numbers[Batch]), set(self.archive.namelist())

@@ -119,8 +119,7 @@ def record(
     not marked at all, one for each occurrence.
     """
     access.require(user, project, Role.EDITOR)
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         reading = of_project(project).filter(pk=pk, read_at=None).first()
         if reading is None:
             raise DelicateError("This document has been read, or is not in an audit.")

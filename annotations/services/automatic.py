@@ -4,7 +4,6 @@ import uuid
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import Count, F, IntegerField, Min, QuerySet, Sum
 from django.db.models.functions import Cast
 
@@ -84,8 +83,7 @@ def start(
         raise DelicateError("No suggestion is sure enough for that precision.")
     if at_most is not None and chosen.links > at_most:
         raise DelicateError("The suggestions have changed. Look at the expected errors again.")
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         if project.jobs.filter(kind="auto_accept", finished_at=None).exists():
             raise DelicateError("Links are being accepted automatically already.")
         return jobs.enqueue(
@@ -106,8 +104,7 @@ def run_job(job: Job, progress: Progress) -> jobs.Again | None:
     sure = _eligible(project, given["detected"]).filter(probability__gte=given["threshold"])
     waiting = sure.filter(pk__gt=job.result.get("after", 0)).order_by("pk")
     pks = list(waiting.values_list("pk", flat=True)[:CHUNK])
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         batch = project.batches.filter(token=given["token"]).first()
         if batch and batch.decisions.filter(undone_by__isnull=False).exists():
             return None  # Someone is undoing this run.

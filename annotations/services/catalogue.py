@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cached_property
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import Q
 
 from annotations.formats.records import Entry
@@ -99,8 +98,7 @@ class Catalogue:
         return self._ids[entity.pk]
 
     def _give_ids(self) -> None:
-        with transaction.atomic():
-            self.project.lock()
+        with self.project.locked():
             given = Identifier.objects.filter(project=self.project, scheme="register")
             taken = set()
             for pk, value in given.order_by("pk").values_list("entity", "value"):

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from django.db import transaction
 from django.db.models import Count, Q
 
 from annotations.models import Document, Job, Mention, Origin, Project, State
@@ -100,8 +99,7 @@ def _propose(
     if names:
         refusal = documents.span_check(document)
         names = [name for name in names if not refusal(name.start, name.end)]
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         unchanged = project.documents.filter(pk=document.pk, current=document.current_id)
         if not unchanged.filter(complete=False).update(detected=True):
             return 0

@@ -75,8 +75,7 @@ def give(user: User, project: Project, pk: int, state: str, key: str = "") -> No
     access.require(user, project, Role.EDITOR)
     if state not in ANSWERS:
         raise DelicateError(f"“{state}” is not an answer.")
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         opinion = waiting_for(user, project).filter(pk=pk).first()
         if opinion is None:
             raise DelicateError("This mention has a second opinion, or is not yours to review.")
@@ -108,8 +107,7 @@ def rule(user: User | None, project: Project, pk: int, ruling: str, revision: in
     access.require(user, project, Role.LEAD)
     if ruling not in Opinion.Ruling.values:
         raise DelicateError(f"“{ruling}” is not a ruling: choose first, second or neither.")
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         opinion = disagreements(project).filter(pk=pk, ruling="").first()
         if opinion is None:
             raise DelicateError("There is no such open disagreement.")

@@ -24,14 +24,14 @@ def _local_pks(keys: Iterable[str]) -> list[int]:
 
 def registered(project: Project, keys: Collection[str]) -> dict[str, Entity]:
     """The register's entries for those keys that have one."""
-    entries = project.entities.select_related("merged_into")
     found = {}
     if qids := [key for key in keys if records.is_qid(key)]:
-        # The last one stays: the oldest entry that has not been merged away.
-        matches = sorted(entries.filter(qid__in=qids), key=lambda e: (not e.merged_into_id, -e.pk))
-        found = {entity.qid: surviving(entity) for entity in matches}
+        # The oldest entry stays. One that is merged away has given up its QID.
+        matches = sorted(project.entities.filter(qid__in=qids), key=lambda entity: -entity.pk)
+        found = {entity.qid: entity for entity in matches}
     if pks := _local_pks(keys):
-        found |= {Entity.key_of(e.pk, ""): surviving(e) for e in entries.filter(pk__in=pks)}
+        entries = project.entities.filter(pk__in=pks).select_related("merged_into")
+        found |= {Entity.key_of(entity.pk, ""): surviving(entity) for entity in entries}
     return found
 
 
@@ -49,7 +49,15 @@ def from_record(project: Project, item: records.Entity, type: str = "") -> Entit
 
 
 def for_key(project: Project, key: str, label: str = "", type: str = "") -> Entity:
-    """The entry for a key, made if a QID has none. Call it with the project locked.
+    """The entry for a key, made if a QID has none. Call it with the project locked."""
+    entity = prospective(project, key, label, type)
+    if entity.pk is None:
+        entity.save()
+    return entity
+
+
+def prospective(project: Project, key: str, label: str = "", type: str = "") -> Entity:
+    """The entry for a key, or else the unsaved one that a link to it would make.
 
     The label and type serve when the knowledge base lacks the QID.
     """
@@ -60,7 +68,5 @@ def for_key(project: Project, key: str, label: str = "", type: str = "") -> Enti
         raise DelicateError(f"“{key}” is neither a Wikidata item nor an entry of the register.")
     item = knowledge_base().get([key]).get(key) or records.Entity(key, label or key)
     if item.id != key:
-        return for_key(project, item.id, label, type)
-    entity = from_record(project, item, type)
-    entity.save()
-    return entity
+        return prospective(project, item.id, label, type)
+    return from_record(project, item, type)

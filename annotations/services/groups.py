@@ -95,7 +95,8 @@ def members(project: Project, key: str, scope: Scope = EVERYTHING) -> QuerySet[M
     if key.startswith(BY_NAME):
         condition = Q(key=key.removeprefix(BY_NAME), probability__lt=LIKELY)
     else:
-        condition = Q(suggested=key, probability__gte=LIKELY)
+        # Given a range of probabilities, SQLite would choose that index and read every group.
+        condition = Q(suggested=key) & ~Q(probability__lt=LIKELY)
     return (
         review.waiting(project, scope)
         .filter(condition)
@@ -108,7 +109,7 @@ def first_page(project: Project, key: str, scope: Scope = EVERYTHING) -> Page:
     mentions = _load(
         project, members(project, key, scope).values_list("pk", flat=True)[:PAGE_LINES]
     )
-    offers = suggestions.offers(project, mentions)
+    offers = suggestions.offers(project, mentions, assumed=scope.assumed)
     if mentions and not key.startswith(BY_NAME):
         # An answer of a moment ago may have moved some lines, before a worker has regrouped them.
         best = {pk: offer.best and offer.best.id for pk, offer in offers.items()}
@@ -121,7 +122,9 @@ def page_of(project: Project, pks: Collection[int]) -> Page:
     return _page(mentions, suggestions.offers(project, mentions))
 
 
-def page_of_exceptions(project: Project, excepted: Mapping[int, Collection[str]]) -> Page:
+def page_of_exceptions(
+    project: Project, excepted: Mapping[int, Collection[str]], scope: Scope = EVERYTHING
+) -> Page:
     """The next of the unticked lines: one spelling in one document, which seldom means two things.
 
     Shown all together, most would have to be unticked again for each of the others' answers.
@@ -132,7 +135,8 @@ def page_of_exceptions(project: Project, excepted: Mapping[int, Collection[str]]
         m for m in waiting if (m.key, m.document_id) == (waiting[0].key, waiting[0].document_id)
     ]
     passed_over = {key for mention in mentions for key in excepted[mention.pk]}
-    return _page(mentions, suggestions.offers(project, mentions), passed_over)
+    offers = suggestions.offers(project, mentions, assumed=scope.assumed)
+    return _page(mentions, offers, passed_over)
 
 
 def _load(project: Project, pks: Collection[int]) -> list[Mention]:

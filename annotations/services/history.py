@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import transaction
 
 from annotations.models import Batch, Decision, Entity, Mention, Project, State
 from annotations.models.mentions import UNDECIDED
-from annotations.services import jobs
+from annotations.services import bulk, jobs
 
 IN_FORCE = ["decision", "state", "status", "entity", "rejected", "revision", "stale"]
 
@@ -46,8 +45,7 @@ def action(
 
     Read the mentions inside it. A batch left empty is dropped, and its pk becomes None.
     """
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         if token and (earlier := project.batches.filter(token=token).first()):
             raise Repeated(earlier)
         batch = Batch.objects.create(
@@ -98,8 +96,8 @@ def record(batch: Batch, decisions: Sequence[Decision]) -> list[Mention]:
     return mentions
 
 
-def save_fields(mentions: Sequence[Mention], fields: Sequence[str]) -> None:
-    """Like bulk_update, whose CASE expressions are many times slower than this upsert."""
-    Mention.with_vanished.bulk_create(
-        mentions, update_conflicts=True, unique_fields=["id"], update_fields=fields
-    )
+def save_fields(mentions: Sequence[Mention], names: Sequence[str]) -> None:
+    columns = {field.name: field for field in Mention._meta.concrete_fields}
+    fields = [columns[name] for name in names]
+    if mentions:
+        bulk.update(fields, ((m.pk, [getattr(m, f.attname) for f in fields]) for m in mentions))

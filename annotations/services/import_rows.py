@@ -6,7 +6,6 @@ from dataclasses import replace as changed
 from pathlib import Path, PurePosixPath
 
 from django.contrib.auth.models import User
-from django.db import transaction
 
 from annotations.formats import documents as formats
 from annotations.formats import eneide
@@ -81,8 +80,7 @@ def describe(project: Project, rows: Sequence[records.Document], name: str, repo
             report.warn(f"{name}: there is {many} “{row.id}”. Skipped.")
     count = 0
     for some in chunks(list(found), ROWS_AT_ONCE):
-        with transaction.atomic():
-            project.lock()
+        with project.locked():
             chosen = project.documents.filter(pk__in=some)
             differing = [d for d in chosen if _describe(d, found[d.pk], name, report)]
             for document in differing:

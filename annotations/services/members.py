@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -55,26 +54,24 @@ def withdraw(user: User | None, project: Project, invitation_pk: int) -> None:
     project.invitations.filter(pk=invitation_pk).delete()
 
 
-@transaction.atomic
 def join(token: str, user: User) -> Project:
     """Use up an invitation. The user may be new and unsaved."""
     project = invitation_for(token).project
-    project.lock()
-    invitation = invitation_for(token)
-    if user.pk is None:
-        user.save()
-    elif project.memberships.filter(user=user).exists():
-        raise DelicateError(f"You are already a member of {project}. The invitation is unused.")
-    project.memberships.create(user=user, role=invitation.role)
-    invitation.delete()
+    with project.locked():
+        invitation = invitation_for(token)
+        if user.pk is None:
+            user.save()
+        elif project.memberships.filter(user=user).exists():
+            raise DelicateError(f"You are already a member of {project}. The invitation is unused.")
+        project.memberships.create(user=user, role=invitation.role)
+        invitation.delete()
     return project
 
 
 @contextmanager
 def _changing(user: User | None, project: Project, username: str) -> Iterator[Membership]:
     """Change a membership, and take from it what its new role does not allow."""
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         access.require(user, project, Role.LEAD)
         member = project.memberships.filter(user__username=username).first()
         if member is None:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-from django.db import transaction
 from django.db.models import Count, Max, Q, QuerySet
 from django.utils import timezone
 
@@ -106,8 +105,7 @@ def _uncounted(project: Project) -> QuerySet[Batch]:
 def catch_up(project: Project) -> None:
     """Count each action once. The history is append-only, so no tally goes out of date."""
     while _uncounted(project).exists():
-        with transaction.atomic():
-            project.lock()
+        with project.locked():
             _count(project, _uncounted(project).order_by("pk").values("pk")[:10_000])
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.apps import apps
 from django.contrib.auth.models import User
-from django.db import connection, transaction
+from django.db import connection
 from django.db.models import ForeignKey, Model, QuerySet
 
 from annotations.models import Project, Role
@@ -61,8 +61,7 @@ def snapshot() -> Iterator[None]:
 def delete(user: User | None, project: Project) -> None:
     """A statement for each table: Django's own cascade would load every row first."""
     access.require(user, project, Role.LEAD)
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         files = [version.path for version in project.model_versions.exclude(file="")]
         for table in reversed(tables()):
             rows(table, project).order_by()._raw_delete(connection.alias)

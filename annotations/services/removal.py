@@ -3,7 +3,6 @@
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from annotations.models import (
@@ -35,8 +34,7 @@ def has_work(document: Document) -> bool:
 def remove(user: User | None, document: Document) -> None:
     project = document.project
     access.require(user, project, Role.LEAD)
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         if has_work(document):
             raise DelicateError(
                 f"{document.path} is not removed, since a person has decided some of its names. "

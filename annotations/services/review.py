@@ -7,6 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotations.models import Batch, Decision, Document, Mention, Project, State
 from annotations.services import documents
+from annotations.services.suggestions import NOTHING, Assumed
 from linking.errors import DelicateError
 
 ORDERS = {"useful": "-priority", "certain": "-probability"}
@@ -26,6 +27,7 @@ class Scope:
     assignee: User | None = None
     skipped_mentions: frozenset[int] = frozenset()
     skipped_groups: frozenset[str] = frozenset()
+    assumed: Assumed = NOTHING
 
     def of_documents(self) -> Q:
         wanted = {
@@ -44,7 +46,8 @@ EVERYTHING = Scope()
 
 
 def waiting(project: Project, scope: Scope = EVERYTHING) -> QuerySet[Mention]:
-    mentions = project.mentions.filter(state=scope.state).exclude(pk__in=scope.skipped_mentions)
+    aside = scope.skipped_mentions | {mention.pk for mention in scope.assumed.mentions}
+    mentions = project.mentions.filter(state=scope.state).exclude(pk__in=aside)
     if scope.type:
         mentions = mentions.filter(type=scope.type)
     if condition := scope.of_documents():

@@ -4,7 +4,6 @@ import math
 from dataclasses import asdict
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Avg, Count, QuerySet
 
 from annotations.models import Entity, Job, Mention, Project, Suggestion
@@ -14,8 +13,10 @@ from annotations.services.jobs import Again
 from linking import records
 from linking.progress import Progress, silent
 from linking.ranking.memory import Memory
+from linking.sequences import chunks
 
 MENTIONS_PER_STEP = 500
+STORED_AT_ONCE = 50
 ENTRIES_PER_STEP = 300
 
 
@@ -45,20 +46,24 @@ def register_job(job: Job, progress: Progress) -> Again | None:
 
 
 def _score(project: Project, waiting: QuerySet[Mention]) -> int:
-    """Score the first few, outside any transaction, and store the result in a short one."""
-    rows = waiting.order_by("document", "start").values_list("pk", "stale")
-    staleness = dict(rows[:MENTIONS_PER_STEP])
-    if not staleness:
+    """Score the first few, outside any transaction, and store the result in short ones."""
+    due = set(
+        waiting.order_by("document", "start").values_list("pk", flat=True)[:MENTIONS_PER_STEP]
+    )
+    if not due:
         return 0
+    # From here on, a second mark means that something has changed while the model was at work.
+    with project.locked():
+        Mention.objects.filter(pk__in=due, stale__gt=1).update(stale=1)
     batch = corpus.last_batch(project)
     version = versions.active(project, versions.Kind.RANKER)
     model = versions.load_ranker(version)
-    documents = list(corpus.load(project.documents.filter(mentions__in=staleness).distinct()))
+    documents = list(corpus.load(project.documents.filter(mentions__in=due).distinct()))
     pks = {
         (loaded.record.id, index): pk
         for loaded in documents
         for index, pk in enumerate(loaded.mention_pks)
-        if pk in staleness
+        if pk in due
     }
     found = engine.linker().suggest(
         [loaded.record for loaded in documents], engine.memory(project), model, only=pks.keys()
@@ -74,8 +79,8 @@ def _score(project: Project, waiting: QuerySet[Mention]) -> int:
         )
         for key, suggestion in found.items()
     }
-    _store(project, stored, staleness)
-    return len(staleness)
+    _store(project, stored)
+    return len(due)
 
 
 def _candidates(suggestion: records.Suggestion) -> list[dict[str, Any]]:
@@ -94,28 +99,36 @@ def _candidates(suggestion: records.Suggestion) -> list[dict[str, Any]]:
     ]
 
 
-def _store(project: Project, stored: dict[int, Suggestion], staleness: dict[int, int]) -> None:
+def _store(project: Project, stored: dict[int, Suggestion]) -> None:
     names = Mention.objects.filter(pk__in=stored).values("key")
     undecided = project.mentions.filter(key__in=names, state__in=UNDECIDED)
     frequency = dict(undecided.values_list("key").annotate(Count("pk")))
-    with transaction.atomic():
-        project.lock()
-        mentions = list(Mention.with_vanished.filter(pk__in=stored))
+    for pks in chunks(list(stored), STORED_AT_ONCE):
+        mentions, some = Mention.with_vanished.in_bulk(pks), {pk: stored[pk] for pk in pks}
+        offers = suggestions.offers(project, list(mentions.values()), some)
+        for pk, mention in mentions.items():
+            suggestions.summarise(mention, offers[pk])
+            uses = frequency.get(mention.key, 1)
+            mention.priority = (1 - mention.probability) * math.log2(1 + uses)
+        _save(project, mentions, some)
+
+
+def _save(project: Project, mentions: dict[int, Mention], stored: dict[int, Suggestion]) -> None:
+    """Review waits for this. A mention that was answered a moment ago keeps its mark."""
+    with project.locked():
+        now = Mention.with_vanished.filter(pk__in=mentions).values_list("pk", "revision", "stale")
+        unchanged = []
+        for pk, revision, stale in now:
+            if revision == mentions[pk].revision:
+                mentions[pk].stale = max(0, stale - 1)
+                unchanged.append(mentions[pk])
         Suggestion.objects.bulk_create(
-            [stored[mention.pk] for mention in mentions],
+            [stored[mention.pk] for mention in unchanged],
             update_conflicts=True,
             unique_fields=["mention"],
             update_fields=["model", "provisional", "batch", "none", "candidates"],
         )
-        offers = suggestions.offers(project, mentions, stored)
-        for mention in mentions:
-            suggestions.summarise(mention, offers[mention.pk])
-            mention.priority = (1 - mention.probability) * math.log2(
-                1 + frequency.get(mention.key, 1)
-            )
-            # Whatever marked it again while the model was at work still stands.
-            mention.stale = max(0, mention.stale - staleness[mention.pk])
-        history.save_fields(mentions, ["suggested", "probability", "priority", "stale"])
+        history.save_fields(unchanged, ["suggested", "probability", "priority", "stale"])
 
 
 def _score_entries(project: Project) -> int:

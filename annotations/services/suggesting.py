@@ -1,9 +1,9 @@
 """Which suggestions are missing or out of date. services.scoring makes them."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
 from annotations.models import (
@@ -28,6 +28,9 @@ SHARDS = 8
 # One more decision in agreement does not move a suggestion as sure as this.
 SETTLED = 0.95
 NAMES_AT_ONCE = 5000
+MARKS_AT_ONCE = 500
+# SQLite keeps no queue of writers: one that waits only tries again, and needs a gap to get in.
+BETWEEN_MARKS_SECONDS = 0.01
 
 
 def mark_stale(mentions: QuerySet[Mention]) -> None:
@@ -72,50 +75,55 @@ def is_behind(project: Project) -> bool:
 
 def catch_up(project: Project) -> None:
     """Mark what has been overtaken by new decisions, another model or another knowledge base."""
-    current = basis(project)
-    with transaction.atomic():
-        project.lock()
-        project.refresh_from_db(fields=["basis", "followed_batch"])
-        if project.basis != current:
-            # Those not yet scored too, since a worker may be at them with the old model.
-            mark_stale(project.mentions.all())
-            project.entities.filter(qid="").update(candidates_stale=True)
-        else:
-            _follow(project)
-        project.basis, project.followed_batch = current, corpus.last_batch(project)
-        project.save(update_fields=["basis", "followed_batch"])
+    project.refresh_from_db(fields=["basis", "followed_batch"])
+    current, last = basis(project), corpus.last_batch(project)
+    if project.basis != current:
+        # Those not yet scored too, since a worker may be at them with the old model.
+        _mark_gradually(project, [project.mentions.filter(state__in=UNDECIDED)])
+        project.entities.filter(qid="").update(candidates_stale=True)
+    elif project.followed_batch != last:
+        since = Q(batch__project=project, batch__gt=project.followed_batch, batch__lte=last)
+        edits = EntityChange.objects.filter(since)
+        _mark_gradually(project, _overtaken(project, Decision.objects.filter(since), edits))
+        project.entities.filter(pk__in=edits.values("entity")).update(candidates_stale=True)
+    else:
+        return
+    project.basis, project.followed_batch = current, last
+    project.save(update_fields=["basis", "followed_batch"])
 
 
-def _follow(project: Project) -> None:
-    """This runs after each decision, under the lock, so each set is found through an index."""
+def _mark_gradually(project: Project, sets: Iterable[QuerySet[Mention]]) -> None:
+    """One answer may concern thousands of mentions, and the next answer must not wait for them.
 
-    def mark(mentions: QuerySet[Mention], **more: float) -> None:
-        mark_stale(Mention.objects.filter(pk__in=mentions.values("pk"), **more))
+    A mention that is marked twice already will be scored again even if a worker is at it now.
+    """
+    rows = (row for found in sets for row in found.values_list("pk", "state", "stale"))
+    pks = sorted({pk for pk, state, stale in rows if state in UNDECIDED and stale < 2})
+    for number, some in enumerate(chunks(pks, MARKS_AT_ONCE)):
+        time.sleep(BETWEEN_MARKS_SECONDS if number else 0)
+        with project.locked():
+            mark_stale(Mention.objects.filter(pk__in=some))
+
+
+def _overtaken(
+    project: Project, decisions: QuerySet[Decision], edits: QuerySet[EntityChange]
+) -> Iterator[QuerySet[Mention]]:
+    """This runs after each decision, so each set is found through an index."""
 
     def named(keys: Iterable[Any]) -> QuerySet[Mention]:
         return Mention.with_vanished.filter(project=project, key__in=keys)
 
-    since = Q(batch__project=project, batch__gt=project.followed_batch)
-    decisions = Decision.objects.filter(since).exclude(batch__kind=Batch.Kind.AUTOMATIC)
+    decisions = decisions.exclude(batch__kind=Batch.Kind.AUTOMATIC)
     nearby = Mention.objects.filter(document__in=decisions.values("mention__document"))
-    mark(named(decisions.exclude(agreed=True).values("mention__key")))
-    mark(named(decisions.values("mention__key")), probability__lt=SETTLED)
-    mark(nearby, probability__lt=SETTLED)
-
-    edits = EntityChange.objects.filter(since)
-    mark(named(corpus.edited_mentions(edits).values("key")))
-    names = sorted(
-        {
-            name_key(name)
-            for then, label, aliases in edits.values_list(
-                "label", "entity__label", "entity__aliases"
-            )
-            for name in (then, label or then, *(aliases or ()))
-        }
-    )
-    for some in chunks(names, NAMES_AT_ONCE):
-        mark(named(some))
-    project.entities.filter(pk__in=edits.values("entity")).update(candidates_stale=True)
+    yield named(decisions.exclude(agreed=True).values("mention__key"))
+    yield named(decisions.values("mention__key")).filter(probability__lt=SETTLED)
+    yield nearby.filter(probability__lt=SETTLED)
+    yield named(corpus.edited_mentions(edits).values("key"))
+    labels = edits.values_list("label", "entity__label", "entity__aliases")
+    names = {
+        name for then, now, aliases in labels for name in (then, now or then, *(aliases or ()))
+    }
+    yield from map(named, chunks(sorted(map(name_key, names)), NAMES_AT_ONCE))
 
 
 def run_job(job: Job, progress: Progress) -> None:

@@ -4,12 +4,13 @@ A worker re-scores a name soon after it has been decided. Until then the decisio
 has not seen are mixed in here, so that the next identical name profits at once.
 """
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Count, Subquery
+from django.db.models import Subquery
 
 from annotations.models import Decision, Entity, Mention, Project, State, Status, Suggestion
 from annotations.services import entities
@@ -56,16 +57,35 @@ class Offer:
         return self.candidates[0] if self.candidates else None
 
 
+@dataclass(frozen=True)
+class Assumed:
+    """An answer that has not been given yet. Without an entry, it only puts the mentions aside."""
+
+    mentions: Sequence[Mention] = ()
+    entry: Entity | None = None
+
+
+NOTHING = Assumed()
+
+
 def offers(
-    project: Project, mentions: Sequence[Mention], stored: dict[int, Suggestion] | None = None
+    project: Project,
+    mentions: Sequence[Mention],
+    stored: dict[int, Suggestion] | None = None,
+    assumed: Assumed = NOTHING,
 ) -> dict[int, Offer]:
     """The present offer for each mention, by its pk, in a fixed number of queries."""
     stored = stored or Suggestion.objects.in_bulk([mention.pk for mention in mentions])
     seen = {m.pk: stored[m.pk].batch if m.pk in stored else 0 for m in mentions}
     fresh = _fresh_answers(project, {m.key for m in mentions}, min(seen.values(), default=0))
     keys = {c["id"] for suggestion in stored.values() for c in suggestion.candidates}
+    keys = {key for key in keys if not records.is_qid(key)}
     keys |= {key for answers in fresh.values() for _, _, key in answers}
     register = entities.registered(project, keys)
+    if entry := assumed.entry:
+        register[entry.key] = entry
+        for name, type in {(mention.key, mention.type) for mention in assumed.mentions}:
+            fresh[name].append((sys.maxsize, type, entry.key))
     found = {}
     for mention in mentions:
         votes = Counter(
@@ -88,10 +108,10 @@ def _fresh_answers(
         project.mentions.filter(key__in=names, decision__gte=Subquery(first.values("pk")[:1]))
         .filter(status__in=[Status.VALIDATED, Status.IMPORTED])
         .values_list("key", "decision__batch", "type", "state", "entity", "entity__qid")
-        .annotate(Count("pk"))
+        .distinct()
     )
     answers = defaultdict(list)
-    for name, batch, type, state, entity, qid, _ in rows:
+    for name, batch, type, state, entity, qid in rows:
         if state in (State.LINKED, State.NIL):
             answers[name].append(
                 (batch, type, Entity.key_of(entity, qid) if entity else records.NIL)
@@ -103,26 +123,24 @@ def _mix(
     stored: Suggestion | None, votes: Counter[str], register: dict[str, Entity], rejected: list[str]
 ) -> Offer:
     weights: dict[str, float] = defaultdict(float)
-    candidates: dict[str, Candidate] = {}
+    rows: dict[str, dict[str, Any]] = {}
     for row in stored.candidates if stored else ():
-        candidate = Candidate(**row)
-        if not candidate.qid and candidate.id not in register:
-            continue  # The entry's creation has been undone.
-        if (entry := register.get(candidate.id)) and (entry.key != candidate.id or not entry.qid):
-            candidate = Candidate.of(entry.record(), reasons=candidate.reasons)
-        candidates.setdefault(candidate.id, candidate)
-        weights[candidate.id] += MODEL_WEIGHT * row["probability"]
+        weight = MODEL_WEIGHT * row["probability"]
+        if not records.is_qid(row["id"]):
+            if row["id"] not in register:
+                continue  # The entry's creation has been undone.
+            row = vars(Candidate.of(register[row["id"]].record(), reasons=row["reasons"]))
+        rows.setdefault(row["id"], row)
+        weights[row["id"]] += weight
     none = MODEL_WEIGHT * (stored.none if stored else 1) + votes.pop(records.NIL, 0)
     for key, count in votes.items():
-        candidate = candidates.get(key) or Candidate.of(register[key].record())
-        candidates[key] = replace(
-            candidate, reasons=["just chosen for this name", *candidate.reasons]
-        )
+        row = rows.get(key) or vars(Candidate.of(register[key].record()))
+        rows[key] = row | {"reasons": ["just chosen for this name", *row["reasons"]]}
         weights[key] += count
     kept = sorted(weights.keys() - set(rejected), key=lambda key: (-weights[key], key))
     total = none + sum(weights[key] for key in kept)
     return Offer(
-        [replace(candidates[key], probability=weights[key] / (total or 1)) for key in kept],
+        [Candidate(**rows[key] | {"probability": weights[key] / (total or 1)}) for key in kept],
         none / total if total else 1.0,
         provisional=stored.provisional if stored else True,
         scored=stored is not None,

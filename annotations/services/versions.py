@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db import transaction
 
 from annotations.models import ModelVersion, Project, Role
 from annotations.services import access, jobs
@@ -51,8 +50,7 @@ def add(
     if save:
         version.file = f"{kind}-{uuid.uuid4().hex}.npz"
         save(version.path)
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         last = latest(project, kind)
         version.number = last.number + 1 if last else 1
         version.save()
@@ -64,8 +62,7 @@ def activate(user: User | None, project: Project, kind: Kind, version: ModelVers
     access.require(user, project, Role.LEAD)
     if version and not version.file:
         raise DelicateError(f"Version {version.number} has no model: {version.reason}")
-    with transaction.atomic():
-        project.lock()
+    with project.locked():
         project.model_versions.filter(kind=kind).update(active=False)
         if version:
             version.active = True

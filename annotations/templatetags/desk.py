@@ -109,8 +109,13 @@ def _passage(text: str, passage: Passage, notes: list[Passage], current: Mention
     return "".join(pieces).replace("\r", " ").replace("\0", " ")
 
 
-def _opening(name: Mention, current: bool) -> str:
+@register.simple_tag
+def name_attributes(name: Mention) -> SafeString:
     state = Status.AUTOMATIC if name.status == Status.AUTOMATIC else name.state
     title = escape(name.entity.label if name.entity else name.get_state_display())
+    return mark_safe(f'class="name {state}" data-mention="{name.pk}" title="{title}"')
+
+
+def _opening(name: Mention, current: bool) -> str:
     chosen = ' aria-current="true"' if current else ""
-    return f'<span class="name {state}" data-mention="{name.pk}" title="{title}"{chosen}>'
+    return f"<span {name_attributes(name)}{chosen}>"

@@ -1,36 +1,38 @@
-"""The application, served from this process to a page in Chromium."""
+"""Chromium, for the benchmarks, the tests and the screenshots."""
 
 import os
 import shutil
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from playwright.sync_api import Page, sync_playwright
-from waitress import create_server
+from playwright.sync_api import Browser, Page, sync_playwright
 
-
-def chromium() -> str | None:
-    return os.environ.get("CHROMIUM") or shutil.which("chromium")
+CHROMIUM = os.environ.get("CHROMIUM") or shutil.which("chromium")
+ABSENT = "Chromium is not on PATH; set CHROMIUM to its location"
 
 
 @contextmanager
-def logged_in(user: Any) -> Iterator[Page]:
-    from django.test import Client
+def chromium() -> Iterator[Browser]:
+    if not CHROMIUM:
+        raise SystemExit(ABSENT)
+    quiet = ["--disable-background-networking", "--disable-component-update"]
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=CHROMIUM, args=quiet) as browser,
+    ):
+        yield browser
 
-    from delicate_web.wsgi import application
+
+@contextmanager
+def logged_in(user: Any, address: str) -> Iterator[Page]:
+    """A page of a server that shares this process's database."""
+    from django.test import Client
 
     client = Client()
     client.force_login(user)
-    server = create_server(application, host="127.0.0.1", port=0)
-    threading.Thread(target=server.run, daemon=True).start()
-    site = f"http://127.0.0.1:{server.effective_port}"
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        page = playwright.chromium.launch(executable_path=chromium(), args=quiet).new_page(
-            base_url=site
-        )
-        session = client.cookies["sessionid"].value
-        page.context.add_cookies([{"name": "sessionid", "value": session, "url": site}])
+    session = {"name": "sessionid", "value": client.cookies["sessionid"].value, "url": address}
+    with chromium() as browser:
+        page = browser.new_page(base_url=address)
+        page.context.add_cookies([session])
         yield page

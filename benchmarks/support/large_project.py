@@ -19,7 +19,7 @@ from annotations.models import (
     Status,
     Suggestion,
 )
-from annotations.services import history, projects
+from annotations.services import history, projects, suggesting
 from annotations.services.suggestions import Candidate
 from linking.records import TYPES
 
@@ -63,6 +63,10 @@ def build(
                 history.record(batch, links)
         last = project.batches.order_by("pk").last()
         Suggestion.objects.filter(mention__project=project).update(batch=last.pk if last else 0)
+        # So that workers have only what follows from new answers to do.
+        project.basis, project.followed_batch = suggesting.basis(project), last.pk if last else 0
+        project.retrain_after = 0
+        project.save()
     if connection.vendor == "postgresql":
         # What autovacuum would soon do.
         connection.cursor().execute("ANALYZE" if connection.in_atomic_block else "VACUUM ANALYZE")

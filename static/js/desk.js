@@ -3,6 +3,7 @@
 // While a request is under way keys wait in line, and each then meets the screen that the key
 // before it produced. The server renders everything; this file keeps no state about mentions.
 
+import * as ahead from "./ahead.js";
 import * as concordance from "./concordance.js";
 import * as reading from "./reading.js";
 
@@ -109,6 +110,12 @@ addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 function arrive() {
   concordance.arrive();
   reading.arrive();
+}
+
+function settle() {
+  busy = false;
+  desk.removeAttribute("aria-busy");
+  ahead.prepare($("form", desk));
   $("#announcer").textContent = `${$("#message").textContent} ${$(".current h2, h1", desk).textContent}`;
 }
 
@@ -118,6 +125,7 @@ function fail(event) {
   if (!busy || event.target.closest("#results, #query")) return;
   event.preventDefault();
   busy = false;
+  if (ahead.retreat()) arrive();
   const saving = event.target.matches("form");
   const keys = waiting.length === 1 ? "The key" : `The ${waiting.length} keys`;
   const fate = refused ? "did nothing" : "will follow if you try again, but not if you go back";
@@ -139,22 +147,34 @@ async function fetchCandidates() {
   if (!panel || $("[data-awaits]", panel) || !marker.isConnected || begun) return;
   marker.closest(".panel").replaceWith(panel);
   htmx.process(panel);
+  ahead.prepare($("form", desk));
 }
 
 if (desk) {
+  desk.addEventListener("htmx:configRequest", ({ detail }) => {
+    if (ahead.fits(detail.elt, detail.triggeringEvent?.submitter)) detail.parameters.advanced = "1";
+  });
   desk.addEventListener("htmx:beforeRequest", ({ detail }) => {
     if (detail.target !== desk) return;
     busy = true;
     desk.setAttribute("aria-busy", "true");
-    const { elt, verb, path, triggeringEvent } = detail.requestConfig;
+    const { elt, verb, path, parameters, triggeringEvent } = detail.requestConfig;
     // The form is as it was, token and all, so a save that did arrive is not made twice.
     retry = verb === "post" ? () => elt.requestSubmit(triggeringEvent.submitter) : () => reading.load(path);
+    if (parameters.advanced) {
+      ahead.advance(elt);
+      arrive();
+    }
+    ahead.forget();
   });
   desk.addEventListener("htmx:afterSettle", (event) => {
     if (event.target === desk) {
-      busy = false;
-      desk.removeAttribute("aria-busy");
       arrive();
+      settle();
+    } else if (event.target.matches(".status")) {
+      ahead.keep();
+      reading.markAnswered();
+      settle();
     } else if (!$(".chosen")) highlight(hits()[event.target.id === "results" ? 0 : desk.dataset.hit]);
     // htmx would drop a request made before it has finished with this one.
     queueMicrotask(proceed);
@@ -175,4 +195,5 @@ if (desk) {
 
   setInterval(fetchCandidates, 2000);
   arrive();
+  settle();
 }

@@ -113,6 +113,13 @@ export function arrive() {
   $("#text [aria-current]")?.scrollIntoView({ block: "nearest" });
 }
 
+/** The text was shown ahead of an answer, and the status line now says how its name is marked. */
+export function markAnswered() {
+  const { className, title, dataset } = $(".status [data-mention]") ?? {};
+  const pieces = document.querySelectorAll(`#text [data-mention="${dataset?.mention}"]`);
+  for (const piece of pieces) Object.assign(piece, { className, title });
+}
+
 document.addEventListener("selectionchange", showSelection);
 // Pressing one of its buttons must not drop the selection.
 document.addEventListener("mousedown", (event) => {

@@ -148,3 +148,83 @@ def test_spans_are_marked_and_mended_by_keyboard(page, letter):
     says(page, "Changed the type of “Monaldo Leopardi”")
     found = document.mentions.order_by("start").values_list("surface", "type")
     assert list(found) == [("Monaldo Leopardi", "WORK"), ("San Leo", "LOC")]
+
+
+def looking_ahead(page, act):
+    """Do something, and wait until the page holds the form that would follow."""
+    with page.expect_response(lambda reply: "ahead" in (reply.request.post_data or "")) as reply:
+        act()
+    reply.value.finished()
+    page.evaluate("new Promise((done) => setTimeout(done, 100))")
+
+
+def test_the_next_mention_shows_while_the_answer_is_saved(page, montis):
+    mentions = montis("Aa", "Bb", "Cc")
+    looking_ahead(page, lambda: page.goto(DESK + "queue/"))
+    assert not Decision.objects.exists()
+    held = []
+    hold_next_save(page, lambda route: held.append(route))
+    press(page, "2", "/", *"parigi", "Enter")
+    expect(page.locator("h1")).to_contain_text("Bb")
+    expect(page.locator(".left")).to_have_text("2 to review")
+    assert not Decision.objects.exists()
+    # The queue's order changes meanwhile, but the keys were typed for the name on the screen.
+    Mention.objects.filter(surface="Cc").update(priority=9)
+    held[0].continue_()
+    says(page, "“Bb”: linked to Parigi")
+    assert answers(mentions) == ["Mario Monti", "Parigi", "open"]
+
+
+def test_a_failed_save_brings_back_the_mention_that_was_answered(page, montis):
+    mentions = montis("Aa", "Bb")
+    looking_ahead(page, lambda: page.goto(DESK + "queue/"))
+    held = []
+    hold_next_save(page, lambda route: held.append(route))
+    press(page, "Enter")
+    expect(page.locator("h1")).to_contain_text("Bb")
+    held[0].fetch()
+    held[0].abort()
+    expect(page.locator("#unsaved")).to_contain_text("This was not saved")
+    expect(page.locator("h1")).to_contain_text("Aa")
+    press(page, "Enter")
+    says(page, "“Aa”: linked to Vincenzo Monti")
+    assert answers(mentions) == ["Vincenzo Monti", "open"]
+    assert Decision.objects.count() == 1
+    expect(page.locator(".conflict")).to_have_count(0)
+
+
+def test_another_answer_than_the_one_assumed_still_helps_the_same_name(page, montis):
+    montis("Monti", "Monti")
+    looking_ahead(page, lambda: page.goto(DESK + "queue/"))
+    press(page, "2")
+    says(page, "linked to Mario Monti")
+    expect(page.locator(".accept")).to_contain_text("Link to Mario Monti")
+
+
+def test_groups_follow_one_another_and_unticked_lines_come_first(page, montis, score):
+    mentions = montis("Monti", "Monti", "Monti", "Parigi", "Parigi", "Roma")
+    for mention, qid in zip(mentions[3:], ["Q90", "Q90", "Q220"], strict=True):
+        score(mention, **{qid: 0.9})
+    looking_ahead(page, lambda: page.goto(DESK + "group/"))
+    looking_ahead(page, lambda: press(page, "Enter"))
+    assert page.url.endswith("group=Q90")
+    looking_ahead(page, lambda: press(page, "Space", "Enter"))
+    expect(page.locator("h1")).to_contain_text("The line you unticked")
+    press(page, "n")
+    says(page, "not in Wikidata")
+    press(page, "Enter")
+    says(page, "linked to Roma")
+    assert answers(mentions) == ["Vincenzo Monti"] * 3 + ["nil", "Parigi", "Roma"]
+
+
+def test_a_text_shown_ahead_is_marked_as_it_was_answered(page, montis):
+    first, *_ = montis("Aa", "Bb", "Aa")
+    looking_ahead(page, lambda: page.goto(f"{DESK}documents/{first.document_id}/"))
+    looking_ahead(page, lambda: press(page, "2"))
+    expect(page.locator("#text .linked")).to_have_attribute("title", "Mario Monti")
+    expect(page.locator("#text [aria-current]")).to_have_text("Bb")
+    expect(page.locator(".status")).to_contain_text("Link the other “Aa”")
+    looking_ahead(page, lambda: press(page, "n"))
+    expect(page.locator("#text .nil")).to_have_text("Bb")
+    press(page, "Enter")
+    expect(page.locator(".left")).to_have_text("0 to review")

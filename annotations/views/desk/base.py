@@ -2,11 +2,15 @@
 
 The desk is one form. Each of its buttons posts `answer` as "verb:argument", with the mentions that
 it is about as `seen`, and gets the next form in return.
+
+So that a key need not wait for that, the page asks beforehand with the verb "ahead", which saves
+nothing, for the form that would follow the first candidate. An answer that says `advanced` comes
+from a page that has gone on to that form, and gets only the status line.
 """
 
 import hashlib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.http import HttpResponse
@@ -14,14 +18,19 @@ from django.shortcuts import render
 from django.template.defaultfilters import pluralize
 from django.utils.cache import add_never_cache_headers
 from django.utils.http import urlencode
+from django_htmx.http import reswap, retarget
 
 from annotations.models import Decision, Mention, Project, State
-from annotations.services import decisions, review, undo, wikidata
+from annotations.services import decisions, entities, review, undo, wikidata
 from annotations.services.history import Outcome
 from annotations.services.knowledge import knowledge_base
+from annotations.services.suggestions import NOTHING, Assumed
 from annotations.views.base import Request
 from annotations.views.desk.scope import MAX_PK, Skips, read_filters, scope_of
 from linking.errors import DelicateError
+
+# Buttons after which the next mention comes. One that ends in a colon takes any argument.
+MOVING_ON = "link: state: skip"
 
 
 @dataclass
@@ -58,13 +67,14 @@ class Desk:
         self.filters = read_filters(request)
         self.skips = Skips(request, project)
         self.verb, _, self.argument = request.POST.get("answer", "").partition(":")
-        self.report = Report()
+        self.report, self.assumed = Report(), NOTHING
+        self.advanced = "advanced" in request.POST
         if any("\0" in text for _, texts in request.POST.lists() for text in texts):
             raise DelicateError("Text may not hold a null character.")
 
     @property
     def scope(self) -> review.Scope:
-        return scope_of(self.request, self.filters, self.skips)
+        return replace(scope_of(self.request, self.filters, self.skips), assumed=self.assumed)
 
     @property
     def seen(self) -> dict[int, int]:
@@ -77,7 +87,7 @@ class Desk:
         posted = sorted(
             item
             for item in self.request.POST.lists()
-            if item[0] not in ("csrfmiddlewaretoken", "q")
+            if item[0] not in ("csrfmiddlewaretoken", "q", "advanced")
         )
         return hashlib.sha256(repr((self.user.pk, posted)).encode()).hexdigest()
 
@@ -93,6 +103,7 @@ class Desk:
                 "skip": self._skip,
                 "unskip": self._unskip,
                 "undo": self._undo,
+                "ahead": self._assume,
                 **(own_verbs or {}),
             }
             if self.verb not in verbs:
@@ -100,21 +111,35 @@ class Desk:
             self.report = verbs[self.verb](self.argument)
         return self.report
 
-    def render(self, view: str, **context: Any) -> HttpResponse:
-        """The form alone for htmx, otherwise the page around it."""
+    def status_line(self, view: str, **context: Any) -> HttpResponse:
+        context |= self._status(view) | {"advanced": True}
+        response = render(self.request, "desk/swap.html", context)
+        return reswap(retarget(response, "#desk .status"), "outerHTML settle:0ms")
+
+    def answers_leading_to(self, shown: Iterable[Mention], usual: str = MOVING_ON) -> str:
+        """A form made ahead holds after any answer, unless it has one of the same names."""
+        same = {m.key for m in self.assumed.mentions} & {mention.key for mention in shown}
+        if not same:
+            return usual
+        return f"link:{self.argument}" if self.argument else ""
+
+    def _status(self, view: str) -> dict[str, Any]:
         report = self.report
         last = report.undo
         if last is None and (batch := review.last_action(self.user, self.project)):
             last = batch.pk
         conflicts = Mention.with_vanished.filter(pk__in=[m.pk for m in report.outcome.conflicts])
-        context |= {
+        return {
             "view": view,
             "message": report.message,
             "undo": last,
             "conflicts": conflicts.select_related("document", "entity", "decision__batch"),
             "skipped": bool(self.skips.items),
-            "query": self.query(),
         }
+
+    def render(self, view: str, **context: Any) -> HttpResponse:
+        """The form alone for htmx, otherwise the page around it."""
+        context |= self._status(view) | {"query": self.query()}
         if (mention := context.get("mention")) and not context["offer"].best:
             context["awaited"] = wikidata.is_awaited(mention.surface, self.project.language)
         if self.request.htmx:
@@ -167,6 +192,12 @@ class Desk:
         if not outcome.changed:
             return Report("Nothing was changed.", outcome)
         return Report(f"{names(outcome.changed)}: candidate ruled out.", outcome)
+
+    def _assume(self, key: str) -> Report:
+        mentions = Mention.objects.filter(pk__in=list(self._ticked())[: decisions.MAX_MENTIONS])
+        own = [mention for mention in mentions if mention.project_id == self.project.pk]
+        self.assumed = Assumed(own, entities.prospective(self.project, key) if key else None)
+        return Report(undo="")
 
     def _skip(self, _: str) -> Report:
         self.skips.add(self._ticked())

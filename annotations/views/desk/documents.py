@@ -16,7 +16,7 @@ from annotations.views.desk.queue import panel, with_details
 from linking.errors import DelicateError
 
 # After these answers the editor is done with a name.
-MOVING_ON = ("link", "new", "state", "ask", "skip")
+MOVING_ON = ("link", "new", "state", "ask", "skip", "ahead")
 
 
 @project_view(Role.VIEWER)
@@ -33,21 +33,33 @@ def document(request: Request, project: Project, pk: int) -> HttpResponse:
     shown = get_object_or_404(project.documents, pk=pk)
     desk = Desk(request, project)
     report = desk.act(_Marks(desk, shown).verbs())
+    changed = next(iter(report.outcome.changed), None)
+    if desk.advanced:
+        text = shown.current.text if shown.current else ""
+        return desk.status_line("document", marked=changed, **_repeats(changed, text))
     part, current = _position(desk, shown)
+    assumed = [mention.pk for mention in desk.assumed.mentions]
     place = desk.query(part=part.number, **({"mention": current.pk} if current else {}))
     context: dict[str, Any] = {
         "document": shown,
         "part": part,
-        "left": shown.mentions.filter(state=State.OPEN).count(),
+        "left": shown.mentions.filter(state=State.OPEN).exclude(pk__in=assumed).count(),
         "types": list(zip(EntityType.choices, "plow", strict=True)),
         "address": f"{request.path}?{place}",
     }
     if current:
-        context |= panel(project, current) | _neighbours(part, current)
-    source = next(iter(report.outcome.changed), None) if desk.verb in ("link", "new") else current
-    if source and source.state == State.LINKED:
-        context |= {"source": source, "others": len(marking.occurrences(source, part.text))}
+        context |= panel(desk, current) | _neighbours(part, current)
+        if current.pk not in assumed:
+            context["after"] = desk.answers_leading_to([current], "link: state:")
+    context |= _repeats(changed if desk.verb in ("link", "new") else current, part.text)
     return replace_url(desk.render("document", **context), context["address"])
+
+
+def _repeats(source: Mention | None, text: str) -> dict[str, Any]:
+    """A link can be given to the name's other occurrences."""
+    if source and source.state == State.LINKED:
+        return {"source": source, "others": len(marking.occurrences(source, text))}
+    return {}
 
 
 def _position(desk: Desk, document: Document) -> tuple[reading.Part, Mention | None]:

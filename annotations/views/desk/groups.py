@@ -46,12 +46,14 @@ def group(request: Request, project: Project) -> HttpResponse:
         return Report("Group skipped.", undo="skip")
 
     report = desk.act({"leave": leave})
+    if desk.advanced:
+        return desk.status_line("group")
     scope = desk.scope
     page, excepted = None, {}
     if asked := report.revisit or [whole(pk) for pk in request.GET.getlist("mention")]:
         page = groups.page_of(project, asked[: groups.PAGE_LINES])
     elif desk.verb not in ("undo", "leave", "unskip") and (excepted := _excepted(desk)):
-        page = groups.page_of_exceptions(project, excepted)
+        page = groups.page_of_exceptions(project, excepted, scope)
     elif key and desk.verb != "leave" and request.POST.get("answer") != "undo:skip":
         page = groups.first_page(project, key, scope)
     if not (page and page.mentions):
@@ -71,7 +73,8 @@ def group(request: Request, project: Project) -> HttpResponse:
             "in_group": groups.members(project, key, scope).count(),
         }
     address = f"{request.path}?{desk.query(group=key)}"
-    return replace_url(desk.render("group", address=address, **context), address)
+    after = desk.answers_leading_to(page.mentions if page else [])
+    return replace_url(desk.render("group", address=address, after=after, **context), address)
 
 
 def _excepted(desk: Desk) -> dict[int, list[str]]:

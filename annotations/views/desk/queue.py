@@ -18,25 +18,27 @@ def with_details(owner: Project | Document) -> QuerySet[Mention]:
     return owner.mentions.select_related("document", "entity", "decision__batch")
 
 
-def panel(project: Project, mention: Mention) -> dict[str, Any]:
+def panel(desk: Desk, mention: Mention) -> dict[str, Any]:
     """What the panel of answers shows for one mention."""
     return {
         "mention": mention,
-        "offer": suggestions.offers(project, [mention])[mention.pk],
+        "offer": suggestions.offers(desk.project, [mention], assumed=desk.assumed)[mention.pk],
         "documents": [mention.document],
         # Enter never overwrites a person's answer: that takes a digit.
         "answered": mention.status in (Status.VALIDATED, Status.IMPORTED),
     }
 
 
-def _in_text(project: Project, mention: Mention) -> dict[str, Any]:
-    return panel(project, mention) | {"line": concordance.lines([mention], CONTEXT)[0]}
+def _in_text(desk: Desk, mention: Mention) -> dict[str, Any]:
+    return panel(desk, mention) | {"line": concordance.lines([mention], CONTEXT)[0]}
 
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
 def queue(request: Request, project: Project) -> HttpResponse:
     desk = Desk(request, project)
     report = desk.act()
+    if desk.advanced:
+        return desk.status_line("queue")
     waiting = review.queue(project, desk.scope, desk.filters.cleaned_data["order"] or "useful")
     if desk.verb == "reject" and report.outcome.changed:
         pk = report.outcome.changed[0].pk
@@ -47,8 +49,9 @@ def queue(request: Request, project: Project) -> HttpResponse:
     else:
         pk = waiting.values_list("pk", flat=True).first() or 0
     shown = with_details(project).filter(pk=pk).first()
-    context = _in_text(project, shown) if shown else {}
-    return desk.render("queue", left=waiting.count(), **context)
+    context = _in_text(desk, shown) if shown else {}
+    after = desk.answers_leading_to([shown] if shown else [])
+    return desk.render("queue", left=waiting.count(), after=after, **context)
 
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
@@ -58,4 +61,4 @@ def mention(request: Request, project: Project, pk: int) -> HttpResponse:
     desk = Desk(request, project)
     desk.act()
     shown = with_details(project).filter(pk=pk).first()
-    return desk.render("queue", single=True, **(_in_text(project, shown) if shown else {}))
+    return desk.render("queue", single=True, **(_in_text(desk, shown) if shown else {}))
