@@ -8,12 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.common import DATA, p95_ms, peak_megabytes, start_django
-
-SENTENCE = (
-    '<p>Nella lettera {n} <persName ref="#p{person}">il signor Monti</persName> scrive da '
-    "<placeName>Milano</placeName> che i libri sono giunti. {rest}</p>\n"
-)
-REST = "Il resto della pagina parla del tempo, della salute e del prezzo della carta. " * 11
+from benchmarks.support import samples
 
 
 def run(scale: int) -> dict[str, float | str]:
@@ -51,15 +46,12 @@ def _moro(out: Path) -> dict[str, float | str]:
 
 
 def _long_file(folder: Path, megabytes: int) -> dict[str, float | str]:
-    """A thousand paragraphs a megabyte, each with two names. Every other place is then linked."""
+    """Every other place is linked between the import and the export."""
     from annotations.models import State
     from annotations.services import decisions, exporting, importing, projects
 
-    body = "".join(SENTENCE.format(n=n, person=n % 500, rest=REST) for n in range(1000 * megabytes))
     folder.mkdir()
-    (folder / "long.xml").write_text(
-        f'<TEI xmlns="http://www.tei-c.org/ns/1.0"><text><body>\n{body}</body></text></TEI>'
-    )
+    (folder / "long.xml").write_bytes(samples.long_file(megabytes))
     project, name = projects.create(None, folder.name), f"tei_{megabytes}mb"
     figures = _timed(f"{name}_import", lambda: importing.import_paths(None, project, [folder]))
     places = list(project.mentions.filter(state=State.OPEN).values_list("pk", "revision"))[::2]

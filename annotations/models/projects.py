@@ -27,6 +27,15 @@ class Role(models.TextChoices):
         return Role.values.index(self) >= Role.values.index(other)
 
 
+# No name gives a slug that begins so.
+ARRIVING = "arriving."
+
+
+class WholeProjects(models.Manager["Project"]):
+    def get_queryset(self) -> models.QuerySet["Project"]:
+        return super().get_queryset().exclude(slug__startswith=ARRIVING)
+
+
 class Project(models.Model):
     class Pointers(models.TextChoices):
         FOLLOW = "follow", "Follow what the edition already does"
@@ -53,6 +62,10 @@ class Project(models.Model):
     followed_batch = models.BigIntegerField(default=0, editable=False)
     # The knowledge base and model that suggestions rest on. When it changes, all are remade.
     basis = models.TextField(blank=True, editable=False)
+
+    objects = WholeProjects()
+    # With those whose archive is still being read, which nothing else may see.
+    with_arriving = models.Manager["Project"]()
 
     class Meta:
         ordering = ["name", "pk"]

@@ -23,13 +23,15 @@ from django.db.models import BinaryField, Field, Model
 
 from annotations import models
 from annotations.models import Batch, Entity, Job, Mention, ModelVersion, Project, Role
+from annotations.models.projects import ARRIVING
 from annotations.services import access, bulk, jobs, project_tables, projects
 from annotations.services.project_tables import Table
 from linking.errors import DelicateError
 from linking.progress import Progress, silent
+from linking.sequences import chunks
 
 FORMAT = 1
-ROWS_AT_ONCE = 2000
+ROWS_AT_ONCE = 500
 # Derived data, work in progress, and what only means something beside this server's accounts.
 LEFT_OUT = (
     models.Suggestion,
@@ -39,6 +41,13 @@ LEFT_OUT = (
     models.Invitation,
     models.Membership,
 )
+AFRESH: dict[Table, dict[str, Any]] = {
+    Project: {"followed_batch": 0, "basis": "", "open_reconciliation": False},
+    Mention: {"stale": 1, "suggested": "", "probability": 0},
+    Entity: {"candidates": [], "candidates_stale": True},
+    # Its name may be that of a file here, which belongs to another project.
+    ModelVersion: {"file": ""},
+}
 # Columns in which a register entry without a QID is named by its row number.
 ENTITY_KEYS = ("rejected", "shown", "correspondents", "first_answer", "second_answer")
 
@@ -112,7 +121,7 @@ def read(
     With `same_people`, accounts that have the members' user names take their places.
     """
     try:
-        with ZipFile(path) as archive, transaction.atomic():
+        with ZipFile(path) as archive:
             manifest = orjson.loads(archive.read("manifest.json"))
             if manifest["archive"] != "delicate-project":
                 raise KeyError("archive")
@@ -138,7 +147,18 @@ class _Reader:
         self.later: dict[Field[Any, Any], list[tuple[int, Any]]] = defaultdict(list)
 
     def read(self, progress: Progress) -> Project:
+        """In many transactions, so that other projects' editors can save meanwhile."""
         project = self._project()
+        try:
+            self._rows(progress)
+            self._fill_in()
+            self._models(project)
+            return self._publish(project)
+        except BaseException:
+            project_tables.delete(None, project)
+            raise
+
+    def _rows(self, progress: Progress) -> None:
         for done, table in enumerate(tables := _tables()[1:]):
             progress("Reading the archive", done, len(tables))
             with self.archive.open(_member(table)) as lines:
@@ -147,25 +167,24 @@ class _Reader:
                     made = table._base_manager.bulk_create([self._row(table, r) for r in rows])
                     self.numbers[table] |= {r["id"]: m.pk for r, m in zip(rows, made, strict=True)}
             self.finished.add(table)
-        self._fill_in()
-        self._models(project)
-        Mention.with_vanished.filter(project=project).update(stale=1, suggested="", probability=0)
-        project.entities.update(candidates=[], candidates_stale=True)
-        return project
 
     def _project(self) -> Project:
         row = orjson.loads(self.archive.read(_member(Project)))
-        made = projects.create(None, self.name or row["name"])
-        self.numbers[Project][row["id"]] = made.pk
         project = self._row(Project, row)
         assert isinstance(project, Project)
-        project.pk, project.slug, project.name = made.pk, made.slug, made.name
-        project.epoch, project.followed_batch, project.basis = made.epoch, 0, ""
-        project.open_reconciliation = False
+        project.name, project.slug = self.name or project.name, f"{ARRIVING}{uuid.uuid4().hex}"
+        project.epoch = uuid.uuid4()
+        projects.free_slug(project.name)
         project.former_members += [m for m in self.members if m not in project.former_members]
-        project.created_at = made.created_at
         project.save()
+        self.later.clear()  # It dates from today, by which an abandoned import is known.
+        self.numbers[Project][row["id"]] = project.pk
         self.finished.add(Project)
+        return project
+
+    @transaction.atomic
+    def _publish(self, project: Project) -> Project:
+        projects.establish(None, project)
         for username, role in self.members:
             if username in self.users:
                 project.memberships.get_or_create(
@@ -193,7 +212,7 @@ class _Reader:
             else:
                 value = self._rekey(value) if field.name in ENTITY_KEYS else field.to_python(value)
             values[field.attname] = value
-        return table(**values)
+        return table(**values | AFRESH.get(table, {}))
 
     def _rekey(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -205,15 +224,17 @@ class _Reader:
     def _fill_in(self) -> None:
         for field, pairs in self.later.items():
             own, targets = self.numbers[field.model], self.numbers.get(field.related_model)  # type: ignore[arg-type]
-            bulk.update([field], ((own[pk], [targets[v] if targets else v]) for pk, v in pairs))
+            for some in chunks(pairs, ROWS_AT_ONCE):
+                bulk.update([field], ((own[pk], [targets[v] if targets else v]) for pk, v in some))
 
     def _models(self, project: Project) -> None:
         batches, present = list(self.numbers[Batch]), set(self.archive.namelist())
-        for version in ModelVersion.objects.filter(project=project):
+        for line in self.archive.read(_member(ModelVersion)).splitlines():
+            row = orjson.loads(line)
+            version = project.model_versions.get(pk=self.numbers[ModelVersion][row["id"]])
             seen = bisect_right(batches, version.batch)
             version.batch = self.numbers[Batch][batches[seen - 1]] if seen else 0
-            member, version.file = f"models/{version.file}", ""
-            if member in present:
+            if (member := f"models/{row['file']}") in present:
                 version.file = f"{uuid.uuid4().hex}.npz"
                 version.path.parent.mkdir(exist_ok=True)
                 version.path.write_bytes(self.archive.read(member))

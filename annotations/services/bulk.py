@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from django.db.models import Field
 
 
@@ -16,5 +16,5 @@ def update(fields: Sequence["Field[Any, Any]"], rows: Iterable[tuple[int, Sequen
         [*(f.get_db_prep_save(value, database) for f, value in zip(fields, row, strict=True)), pk]
         for pk, row in rows
     ]
-    with database.cursor() as cursor:
+    with transaction.atomic(savepoint=False), database.cursor() as cursor:
         cursor.executemany(f"UPDATE {table} SET {columns} WHERE id = %s", prepared)

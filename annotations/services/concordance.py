@@ -1,12 +1,10 @@
 """Mentions with the words around them."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from django.db.models import F, IntegerField
-from django.db.models.functions import Cast, Greatest, Least, Substr
-
-from annotations.models import Mention
+from annotations.models import Document, Mention
 
 
 @dataclass(frozen=True)
@@ -19,14 +17,17 @@ class Line:
 def lines(mentions: Iterable[Mention], width: int = 60) -> list[Line]:
     """A line for each mention, with up to `width` characters on either side, in one query."""
     mentions = list(mentions)
-    text = "document__current__text"
-    start, end = Cast(F("start"), IntegerField()), Cast(F("end"), IntegerField())
-    rows = Mention.objects.filter(pk__in=[mention.pk for mention in mentions]).values_list(
-        "pk",
-        Substr(text, Greatest(start - width, 0) + 1, Least(start, width)),
-        Substr(text, end + 1, width),
-    )
-    found = {pk: _trim(before or "", after or "", width) for pk, before, after in rows}
+    present: dict[int, list[Mention]] = defaultdict(list)
+    for mention in mentions:
+        if not mention.vanished:
+            present[mention.document_id].append(mention)
+    # To cut out each line, the database would count through a long text again and again.
+    texts = Document.objects.filter(pk__in=present).values_list("pk", "current__text")
+    found = {
+        m.pk: _trim(text[max(m.start - width, 0) : m.start], text[m.end : m.end + width], width)
+        for pk, text in texts.exclude(current=None).iterator(5)
+        for m in present[pk]
+    }
     return [Line(mention, *found.get(mention.pk, ("", ""))) for mention in mentions]
 
 

@@ -42,17 +42,33 @@ def create(user: User | None, name: str, language: str = "it") -> Project:
     if not may_create(user):
         raise PermissionDenied("Only the operator and project leads may start a project.")
     _check_language(language)
+    return establish(user, Project(name=name, language=language))
+
+
+def free_slug(name: str) -> str:
     slug = slug_for(name)
     if not slug or len(name) > 200:
         raise DelicateError("A project's name needs a letter or digit, and at most 200 characters.")
+    if Project.objects.filter(slug=slug).exists():
+        raise _taken(slug)
+    return slug
+
+
+def _taken(slug: str) -> DelicateError:
+    return DelicateError(f"There is already a project called “{slug}”.")
+
+
+def establish(user: User | None, project: Project) -> Project:
+    """Save a project under the slug of its name, with its first lead."""
+    project.slug = free_slug(project.name)
     lead = user or User.objects.filter(is_staff=True, is_active=True).order_by("pk").first()
     try:
         with transaction.atomic():
-            project = Project.objects.create(slug=slug, name=name, language=language)
+            project.save()
             if lead:
                 Membership.objects.create(project=project, user=lead, role=Role.LEAD)
     except IntegrityError:
-        raise DelicateError(f"There is already a project called “{slug}”.") from None
+        raise _taken(project.slug) from None
     return project
 
 

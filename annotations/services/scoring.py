@@ -1,7 +1,6 @@
 """Running the linker over a project's undecided mentions and unlinked register entries."""
 
 import math
-from dataclasses import asdict
 from typing import Any
 
 from django.db.models import Avg, Count, QuerySet
@@ -85,7 +84,7 @@ def _score(project: Project, waiting: QuerySet[Mention]) -> int:
 
 def _candidates(suggestion: records.Suggestion) -> list[dict[str, Any]]:
     return [
-        asdict(
+        vars(
             suggestions.Candidate.of(
                 c.entity,
                 probability=c.probability,

@@ -1,6 +1,5 @@
 """Which suggestions are missing or out of date. services.scoring makes them."""
 
-import time
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -29,8 +28,6 @@ SHARDS = 8
 SETTLED = 0.95
 NAMES_AT_ONCE = 5000
 MARKS_AT_ONCE = 500
-# SQLite keeps no queue of writers: one that waits only tries again, and needs a gap to get in.
-BETWEEN_MARKS_SECONDS = 0.01
 
 
 def mark_stale(mentions: QuerySet[Mention]) -> None:
@@ -99,8 +96,7 @@ def _mark_gradually(project: Project, sets: Iterable[QuerySet[Mention]]) -> None
     """
     rows = (row for found in sets for row in found.values_list("pk", "state", "stale"))
     pks = sorted({pk for pk, state, stale in rows if state in UNDECIDED and stale < 2})
-    for number, some in enumerate(chunks(pks, MARKS_AT_ONCE)):
-        time.sleep(BETWEEN_MARKS_SECONDS if number else 0)
+    for some in chunks(pks, MARKS_AT_ONCE):
         with project.locked():
             mark_stale(Mention.objects.filter(pk__in=some))
 

@@ -7,13 +7,15 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotations.models import Decision, Heartbeat, Job, Project
-from annotations.services import corpus, jobs, pace, runner, suggesting, versions
+from annotations.models.projects import ARRIVING
+from annotations.services import corpus, jobs, pace, project_tables, runner, suggesting, versions
 from annotations.services.knowledge import vectors
 
 # After a failure, beat leaves the same work alone for this long. A person may ask again at once.
 PAUSE_AFTER_FAILURE = timedelta(minutes=5)
 KEEP_JOBS = timedelta(days=30)
 KEEP_ROUTINE_JOBS = timedelta(hours=1)
+ABANDONED_AFTER = timedelta(days=1)
 ROUTINE = ("suggest", "score", "score_register", "search", "fetch_names", "resolve_identifiers")
 # In a large project, retraining also waits until the new decisions are this share of the old.
 RETRAIN_GROWTH = 0.05
@@ -74,4 +76,8 @@ def prune() -> None:
     Job.objects.filter(finished_at__lt=now - KEEP_JOBS).delete()
     Job.objects.filter(finished_at__lt=now - KEEP_ROUTINE_JOBS, kind__in=ROUTINE).delete()
     Heartbeat.objects.filter(seen_at__lt=now - KEEP_JOBS).delete()
+    # What remains of an archive whose import was killed.
+    abandoned = Project.with_arriving.filter(slug__startswith=ARRIVING)
+    for project in abandoned.filter(created_at__lt=now - ABANDONED_AFTER):
+        project_tables.delete(None, project)
     Session.objects.filter(expire_date__lt=now).delete()

@@ -166,3 +166,10 @@ def idle(api: httpx.Client) -> bool:
     """No job of the project is waiting or running."""
     latest = api.get("jobs/", params={"unfinished": "true"})
     return latest.is_success and not latest.json()["count"]
+
+
+def finish(api: httpx.Client, accepted: httpx.Response, seconds: float = 180) -> None:
+    """Wait for the job that a request has started, which must succeed."""
+    path = f"jobs/{accepted.raise_for_status().json()['id']}/"
+    wait_for(lambda: time.sleep(0.2) or api.get(path).json()["finished_at"], path, seconds)
+    assert (job := api.get(path).json())["status"] == "done", job["error"]

@@ -1,4 +1,4 @@
-"""An edition of any size, made of copies of the demonstration's texts."""
+"""Made-up editions of any size."""
 
 import io
 import zipfile
@@ -6,10 +6,15 @@ import zipfile
 from benchmarks.support.installation import ROOT
 
 DEMO = ROOT / "annotations" / "demo"
+SENTENCE = (
+    '<p>Nella lettera {n} <persName ref="#p{person}">il signor Monti</persName> scrive da '
+    "<placeName>Milano</placeName> che i libri sono giunti. {rest}</p>\n"
+)
+REST = "Il resto della pagina parla del tempo, della salute e del prezzo della carta. " * 11
 
 
 def edition(mentions: int) -> bytes:
-    """A zip of TEI files with at least this many tagged names."""
+    """A zip of copies of the demonstration's texts, with at least this many tagged names."""
     texts = [path.read_text() for path in sorted((DEMO / "texts").iterdir())]
     packed, number = io.BytesIO(), 0
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -19,3 +24,9 @@ def edition(mentions: int) -> bytes:
             mentions -= text.count("Name>") // 2 + text.count("<title>") - 1
             number += 1
     return packed.getvalue()
+
+
+def long_file(megabytes: int) -> bytes:
+    """One TEI file with a thousand paragraphs a megabyte, each with two names."""
+    body = "".join(SENTENCE.format(n=n, person=n % 500, rest=REST) for n in range(1000 * megabytes))
+    return f'<TEI xmlns="http://www.tei-c.org/ns/1.0"><text><body>\n{body}</body></text></TEI>'.encode()

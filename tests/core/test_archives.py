@@ -1,5 +1,6 @@
 import json
 import zipfile
+from datetime import timedelta
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -15,6 +16,7 @@ from annotations.services import (
     runner,
     training,
     undo,
+    upkeep,
 )
 from annotations.services.decisions import Answer
 from benchmarks.support import samples as support
@@ -142,7 +144,30 @@ def test_a_bad_archive_is_refused_and_leaves_nothing(worked_on, tmp_path, damage
         bad.write_bytes(bad.read_bytes()[:5000])
     with pytest.raises(CommandError, match=r"bad\.zip"):
         call_command("import_project", bad, name="Copy")
-    assert Project.objects.count() == 1
+    assert Project.with_arriving.count() == 1
+    assert worked_on.model_versions.get().path.exists()
+
+
+def test_a_project_is_unseen_until_it_is_whole_and_a_killed_import_is_cleared(
+    worked_on, tmp_path, monkeypatch
+):
+    call_command("export_project", "Letters", tmp_path / "a.zip")
+
+    def kill(stage, done, total):
+        assert list(Project.objects.all()) == [worked_on]
+        if Mention.objects.exclude(project=worked_on).exists():
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as killed, pytest.raises(KeyboardInterrupt):
+        killed.setattr(project_tables, "delete", lambda *_: None)
+        archive.read(tmp_path / "a.zip", "Copy", progress=kill)
+    upkeep.prune()
+    assert Project.with_arriving.count() == 2
+    copy = archive.read(tmp_path / "a.zip", "Copy")
+    monkeypatch.setattr(upkeep, "ABANDONED_AFTER", timedelta(0))
+    upkeep.prune()
+    assert set(Project.with_arriving.all()) == {worked_on, copy}
+    assert contents(copy) == contents(worked_on)
 
 
 def test_backup_and_restore_while_the_server_runs(site, tmp_path):

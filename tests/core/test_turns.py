@@ -1,9 +1,12 @@
 """One worker, a long step, and the jobs that arrive meanwhile."""
 
 import io
+import threading
+import time
 import zipfile
 
 import pytest
+from django.db import connection
 
 from annotations.models import Job
 from annotations.services import archive, importing, jobs, projects, storing, training, turns
@@ -90,3 +93,22 @@ def test_a_long_step_that_fails_frees_the_worker(project, monkeypatch):
     jobs.enqueue("retrain", project)
     turns.work(jobs.HEAVY)
     assert "ZeroDivisionError" in Job.objects.get(status="failed").error
+
+
+def test_a_waiting_writer_gets_in_before_the_next_transaction_of_an_import(project):
+    order, begun = [], threading.Event()
+
+    def editor():
+        begun.wait()
+        with project.locked():
+            order.append("editor")
+        connection.close()
+
+    (thread := threading.Thread(target=editor)).start()
+    for number in range(4):
+        with project.locked():
+            order.append(number)
+            begun.set()
+            time.sleep(0.5)
+    thread.join()
+    assert order.index("editor") < 3
