@@ -4,16 +4,15 @@ The edition has 2,000 tagged names at scale 1. DELICATE_KB names the knowledge b
 """
 
 import os
-import re
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+import httpx
 
 from benchmarks.support import samples
+from benchmarks.support.browser import chromium
 from benchmarks.support.installation import Installation, everything, idle, wait_for
 
 MENTIONS = 2000
@@ -29,6 +28,11 @@ class Stopwatch(dict[str, float | str]):
         self[f"{feature}, s"] = time.perf_counter() - started
 
 
+def settle(api: httpx.Client, feature: str) -> None:
+    wait_for(lambda: time.sleep(0.2) or idle(api), feature, PATIENCE)
+    assert not api.get("jobs/", params={"status": "failed"}).json()["count"]
+
+
 def by_command(site: Installation, edition: Path, watch: Stopwatch) -> None:
     out = site.home / "out"
     site.run("migrate")
@@ -39,6 +43,8 @@ def by_command(site: Installation, edition: Path, watch: Stopwatch) -> None:
         ("link, detecting", "link", out / "paragraphs.csv", "--out", out / "links.csv"),
         ("import decisions", "import_decisions", "command", out / "links.csv"),
         ("retrain", "retrain", "command"),
+        ("evaluate", "evaluate", out / "paragraphs.csv", out / "links.csv", "--project", "command"),
+        ("check the release", "check_release", "command"),
         ("export TEI", "export_documents", "command", "--format", "tei", "--out", out),
         ("export RDFa", "export_documents", "command", "--format", "rdfa", "--out", out),
         ("archive", "export_project", "command", out / "archive.zip"),
@@ -56,8 +62,7 @@ def by_api(site: Installation, edition: Path, watch: Stopwatch) -> None:
     def job(feature: str, path: str, **request: object) -> None:
         with watch.timing(f"API: {feature}"):
             api.post(path, **request).raise_for_status()
-            wait_for(lambda: idle(api), feature, PATIENCE)
-        assert not api.get("jobs/", params={"status": "failed"}).json()["count"]
+            settle(api, feature)
 
     job("upload, detect and link", "documents/", files={"files": ("e.zip", edition.read_bytes())})
     with watch.timing("API: list every mention"):
@@ -69,40 +74,51 @@ def by_api(site: Installation, edition: Path, watch: Stopwatch) -> None:
             api.post("mentions/decide/", json=answer).raise_for_status()
     job("retrain", "retrain/", json={})
     job("check and export TEI", "exports/", json={"format": "tei"})
+    job("archive", "archive/")
     job("undo a person's work, and link again", "undo/", json={"person": "program"})
 
 
-def in_browser(site: Installation, edition: Path, watch: Stopwatch) -> None:
+def in_browser(site: Installation, edition: Path, links: Path, watch: Stopwatch) -> None:
     api = site.api(site.members("browser", {"reader": "lead"})["reader"], "browser")
+    api.patch("", json={"retrain_after": 0}).raise_for_status()
     site.run(
         "shell", "-c", "u = User.objects.get(username='reader'); u.set_password('-'); u.save()"
     )
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium")
-    quiet = ["--disable-background-networking", "--disable-component-update"]
-    with (
-        sync_playwright() as driver,
-        driver.chromium.launch(executable_path=chromium, args=quiet) as browser,
-    ):
+    with chromium() as browser:
         page = browser.new_page(base_url=f"{site.address}/p/browser/")
         page.set_default_timeout(1000 * PATIENCE)
         page.goto("")
         page.fill("[name=username]", "reader")
         page.fill("[name=password]", "-")
         page.keyboard.press("Enter")
-        page.click("text=Upload files")
-        page.set_input_files("#files", edition)
-        with watch.timing("browser: upload, detect and link"):
-            page.click("#upload button.primary")
-            page.wait_for_url(re.compile(r"/\d+/$"))
-            wait_for(lambda: idle(api), "the suggestions", PATIENCE)
+        page.wait_for_selector("text=Upload files")
+
+        def job(feature: str, path: str, button: str, file: Path | None = None) -> None:
+            page.goto(path)
+            if file:
+                page.set_input_files("#files", file)
+            with watch.timing(f"browser: {feature}"):
+                with page.expect_navigation():
+                    page.click(f"main button:has-text('{button}')")
+                settle(api, feature)
+
+        job("upload, detect and link", "upload/", "Upload", edition)
         for path in PAGES:
             with watch.timing(f"browser: first view of /{path}"):
                 assert page.goto(path or ".").ok
+        job("import decisions", "upload/", "Upload", links)
+        job("retrain", "model/", "Retrain now")
+        job("archive", "settings/", "Make an archive")
         page.goto("export/")
         with watch.timing("browser: check and download TEI"):
             page.click("text=Check and export TEI")
             with page.expect_download():
                 page.click("a.button:has-text('.zip')")
+        job(
+            "undo a person's work, and link again",
+            "history/undo/?person=reader&kind=import",
+            "Undo",
+        )
 
 
 def run(scale: int) -> dict[str, float | str]:
@@ -114,5 +130,5 @@ def run(scale: int) -> dict[str, float | str]:
     with Installation(home / "server", kb) as site:
         site.start()
         by_api(site, edition, watch)
-        in_browser(site, edition, watch)
+        in_browser(site, edition, home / "commands" / "out" / "links.csv", watch)
     return watch

@@ -140,7 +140,7 @@ def _mix(
     kept = sorted(weights.keys() - set(rejected), key=lambda key: (-weights[key], key))
     total = none + sum(weights[key] for key in kept)
     return Offer(
-        [Candidate(**rows[key] | {"probability": weights[key] / (total or 1)}) for key in kept],
+        [Candidate(**dict(rows[key], probability=weights[key] / (total or 1))) for key in kept],
         none / total if total else 1.0,
         provisional=stored.provisional if stored else True,
         scored=stored is not None,

@@ -18,7 +18,6 @@ from django.shortcuts import render
 from django.template.defaultfilters import pluralize
 from django.utils.cache import add_never_cache_headers
 from django.utils.http import urlencode
-from django_htmx.http import reswap, retarget
 
 from annotations.models import Decision, Mention, Project, State
 from annotations.services import decisions, entities, review, undo, wikidata
@@ -114,7 +113,8 @@ class Desk:
     def status_line(self, view: str, **context: Any) -> HttpResponse:
         context |= self._status(view) | {"advanced": True}
         response = render(self.request, "desk/swap.html", context)
-        return reswap(retarget(response, "#desk .status"), "outerHTML settle:0ms")
+        response["HX-Retarget"], response["HX-Reswap"] = "#desk .status", "outerHTML settle:0ms"
+        return response
 
     def answers_leading_to(self, shown: Iterable[Mention], usual: str = MOVING_ON) -> str:
         """A form made ahead holds after any answer, unless it has one of the same names."""
