@@ -9,9 +9,15 @@ import faiss
 import numpy as np
 
 from annotations.formats.eneide import read_corpus
-from benchmarks.common import DATA, peak_megabytes, seconds
+from benchmarks.common import DATA, peak_megabytes, seconds, start_django
+from benchmarks.support.padded_kb import padded_kb
 from linking.dense.retriever import DenseRetriever
 from linking.dense.store import VectorStore
+from linking.kb import KnowledgeBase
+from linking.linker import Linker
+from linking.ranking.examples import undecided
+from linking.ranking.memory import Memory
+from linking.ranking.model import Model
 
 ENTITIES = 1_500_000
 QUERIES = 400
@@ -58,11 +64,17 @@ def run(scale: int) -> dict[str, float | str]:
     # Elsewhere, so that this process's memory is that of a worker which only searches.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         exact, indexing = pool.submit(fill, dense.store.folder, folder, size, queries).result()
+        names = pool.submit(padded_kb, size).result()
 
     opening = seconds(lambda: VectorStore(folder, queries.shape[1]).search(queries[:1], K))
     store, found = VectorStore(folder, queries.shape[1]), []
     searching = seconds(lambda: found.extend(store.search(queries, K)))
     kept = [len(hits.keys() & set(right)) / K for hits, right in zip(found, exact, strict=True)]
+    searching_peak, dense.store = peak_megabytes(), store
+    start_django()
+    linker = Linker(KnowledgeBase(names), dense)
+    unlinked = [undecided(document) for document in documents]
+    linking = seconds(lambda: linker.suggest(unlinked, Memory(documents), Model.base()))
     return {
         "vectors": size,
         "of which synthetic": max(0, size - dense.store.table.last_serial()),
@@ -70,5 +82,7 @@ def run(scale: int) -> dict[str, float | str]:
         "opening and a first search, s": opening,
         "search, ms a mention": 1000 * searching / len(queries),
         "exact top 50 kept, %": 100 * float(np.mean(kept)),
-        "peak memory with the encoder, MB": peak_megabytes(),
+        "peak memory with the encoder, MB": searching_peak,
+        "linking among as many names, mentions/s": sum(len(d.mentions) for d in unlinked) / linking,
+        "peak memory with linking, as in a worker, MB": peak_megabytes(),
     }

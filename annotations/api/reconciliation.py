@@ -13,6 +13,7 @@ from django.views.decorators.csrf import csrf_exempt
 
 from annotations.api.authentication import token_of
 from annotations.formats.dates import parse_date
+from annotations.http import full_address
 from annotations.models import EntityType, Project
 from annotations.services import accounts, entities, reconciliation, search
 from annotations.services.reconciliation import Query
@@ -75,7 +76,7 @@ def _project(request: HttpRequest, slug: str, key: str) -> Project:
 def service(request: HttpRequest, slug: str, key: str = "") -> HttpResponse:
     batch = request.POST.get("queries") or request.GET.get("queries")
     if batch is None:
-        return JsonResponse(_manifest(request.build_absolute_uri(request.path).rstrip("/"), slug))
+        return JsonResponse(_manifest(full_address(request, request.path).rstrip("/"), slug))
     project = _project(request, slug, key)
     return JsonResponse(
         {
