@@ -70,14 +70,15 @@ def run(scale: int) -> dict[str, float | str]:
     store, found = VectorStore(folder, queries.shape[1]), []
     searching = seconds(lambda: found.extend(store.search(queries, K)))
     kept = [len(hits.keys() & set(right)) / K for hits, right in zip(found, exact, strict=True)]
-    searching_peak, dense.store = peak_megabytes(), store
+    searching_peak, real = peak_megabytes(), dense.store.table.last_serial()
+    dense.store = store
     start_django()
     linker = Linker(KnowledgeBase(names), dense)
     unlinked = [undecided(document) for document in documents]
     linking = seconds(lambda: linker.suggest(unlinked, Memory(documents), Model.base()))
     return {
         "vectors": size,
-        "of which synthetic": max(0, size - dense.store.table.last_serial()),
+        "of which synthetic": max(0, size - real),
         "indexing, s": indexing,
         "opening and a first search, s": opening,
         "search, ms a mention": 1000 * searching / len(queries),
