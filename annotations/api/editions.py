@@ -25,7 +25,6 @@ from annotations.api.base import (
 )
 from annotations.api.jobs import JobSerializer, downloads
 from annotations.api.policy import JSONParser
-from annotations.formats.schema import MAX_SCHEMA_BYTES
 from annotations.http import attachment, contents
 from annotations.models import Document, Job, Role
 from annotations.services import documents, exporting, importing, marking, members, release, removal
@@ -185,8 +184,7 @@ class Exports(InProject):
     @operation(body=SchemaSerializer)
     def set_schema(self, data: Data) -> None:
         """Give the RELAX NG file against which releases are checked."""
-        content = data["file"].read(MAX_SCHEMA_BYTES + 1)
-        release.set_schema(self.user, self.project, data["file"].name, content)
+        release.set_schema(self.user, self.project, data["file"].name, data["file"])
 
     @set_schema.mapping.delete
     @operation()

@@ -19,6 +19,7 @@ MAX_ENTITIES = 5_000
 MAX_EXPANSION = 2_000_000
 """Characters that entities may add beyond twice the file's own length."""
 
+_TOO_MANY = f"there are over {MAX_ELEMENTS:,} elements. Split it."
 _MARKS = (
     (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -84,6 +85,10 @@ class _Builder:
         self.source = source
         self.document = self.open = Element(None, "", _NO_ATTRIBUTES, 0, 0)
         self.depth = self.count = 0
+        # Counted first, since the tree of so many would take a minute and a gigabyte to build.
+        text = source.text
+        if text.count("<") - sum(map(text.count, ("</", "<!", "<?"))) > MAX_ELEMENTS:
+            raise FormatError(source.path, _TOO_MANY)
 
     def push(self, name: str, attrs: dict[str, str], start: int, inner: int) -> Element:
         self.depth += 1
@@ -91,7 +96,7 @@ class _Builder:
         if self.depth > MAX_DEPTH:
             raise self.source.error(f"elements are nested more than {MAX_DEPTH} deep.", start)
         if self.count > MAX_ELEMENTS:
-            raise self.source.error(f"there are over {MAX_ELEMENTS:,} elements. Split it.", start)
+            raise self.source.error(_TOO_MANY, start)
         self.open = Element(self.open, name, attrs or _NO_ATTRIBUTES, start, inner)
         return self.open
 

@@ -5,6 +5,7 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
+from typing import IO
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -74,9 +75,10 @@ class Report:
         return any(findings.blocking and findings.count for findings in self.findings.values())
 
 
-def set_schema(user: User | None, project: Project, name: str, content: bytes | None) -> None:
+def set_schema(user: User | None, project: Project, name: str, file: IO[bytes] | None) -> None:
     """Keep a RELAX NG file for the check, or with None drop it. The worker compiles it."""
     access.require(user, project, Role.LEAD)
+    content = None if file is None else file.read(schema.MAX_SCHEMA_BYTES + 1)
     if content is not None:
         schema.check_schema(content, name)
     with transaction.atomic():

@@ -7,7 +7,6 @@ from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from annotations.formats.schema import MAX_SCHEMA_BYTES
 from annotations.http import attachment
 from annotations.models import JobFile, Project, Role
 from annotations.services import exporting, projects, release, wikidata
@@ -63,8 +62,7 @@ def schema(request: Request, project: Project) -> HttpResponse:
     if "remove" in request.POST:
         release.set_schema(request.user, project, "", None)
     elif files := request.FILES.getlist("schema"):
-        content = files[0].read(MAX_SCHEMA_BYTES + 1)
-        release.set_schema(request.user, project, files[0].name or "", content)
+        release.set_schema(request.user, project, files[0].name or "", files[0])
     else:
         raise DelicateError("Choose a RELAX NG file first.")
     return redirect("export", project.slug)

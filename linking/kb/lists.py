@@ -55,7 +55,8 @@ def json_records(path: Path, warn: Warn, progress: Progress) -> Iterator[tuple[s
 
 
 def csv_records(path: Path, warn: Warn) -> Iterator[tuple[str, Record]]:
-    data = head(path, MAX_BYTES + 1)
+    # It may be compressed. One that is too large even so is refused unread.
+    data = path if path.stat().st_size > MAX_BYTES else head(path, MAX_BYTES + 1)
     table = read_table(data, ("id", "label"), name=str(path), aliases=_COLUMNS, warn=warn)
     return ((row.where, row.cells) for row in table)
 

@@ -1,5 +1,6 @@
 import re
 from dataclasses import replace
+from io import BytesIO
 
 import pytest
 from django.core.management import CommandError
@@ -262,7 +263,7 @@ def test_the_release_check(edition):
         }
     )
     edition.decide(edition.mentions("Crusca")[0], "Q1")
-    release.set_schema(None, edition.project, "ours.rng", SCHEMA)
+    release.set_schema(None, edition.project, "ours.rng", BytesIO(SCHEMA))
     checked = release.check(None, edition.project, "tei")
     found = {kind: found.items for kind, found in checked.report.findings.items() if found.count}
     assert {kind: {item["path"] for item in items} for kind, items in found.items()} == {

@@ -109,9 +109,10 @@ GROWING = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(9))
         (tei("\nè").replace("è".encode(), b"\xe8"), "line 2: the bytes are not UTF-8"),
         (tei("", '<?xml version="1.0" encoding="runic"?>'), "“runic” is unknown"),
         (tei("<hi>" * 300 + "</hi>" * 300), "nested more than 200"),
+        (tei("<lb/>" * 3_000_000), "over 3,000,000 elements"),
         (tei("&e9;", f'<!DOCTYPE TEI [<!ENTITY e0 "{"a" * 50}">{GROWING}]>'), "entities expand"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_broken_file_is_reported(data, message):
     with pytest.raises(FormatError, match=message):

@@ -21,7 +21,8 @@ class Command(base.Command):
     ) -> None:
         found = projects.find_or_create(project)
         if schema:
-            release.set_schema(None, found, schema.name, schema.read_bytes())
+            with schema.open("rb") as file:
+                release.set_schema(None, found, schema.name, file)
         checked = release.check(None, found, format, self.progress)
         report = checked.report
         if diff:
