@@ -1,12 +1,15 @@
 """Start-up and memory of the processes, and how linking scales from one worker to two."""
 
 import os
+import statistics
 import sys
 import time
 from pathlib import Path
 
 from benchmarks.common import DATA, peak_megabytes, seconds
 from benchmarks.support.installation import MANAGE, ROOT, Installation, idle, wait_for
+
+ROUNDS = 3
 
 
 def unlinked(site: Installation, project: str, corpus: str) -> None:
@@ -62,5 +65,11 @@ def run(scale: int) -> dict[str, float | str]:
     figures: dict[str, float | str] = {}
     with Installation(home / "serve", kb, embedded=True) as site:
         figures["serve is ready the first time, s"] = seconds(site.start)
-    one, two = (linking_seconds(home / str(n), kb, n, figures) for n in (1, 2))
-    return figures | {"one worker, s": one, "two workers, s": two, "speed-up": one / two}
+    pairs = [
+        [linking_seconds(home / f"{round}-{n}", kb, n, figures) for n in (1, 2)]
+        for round in range(ROUNDS)
+    ]
+    return figures | {
+        "one worker and two, s": "; ".join(f"{one:.1f}, {two:.1f}" for one, two in pairs),
+        "speed-up, median": statistics.median(one / two for one, two in pairs),
+    }

@@ -1,6 +1,7 @@
 """Care of the embedded broker: a SQLite file of its own, which needs nothing installed."""
 
 from django.conf import settings
+from filelock import FileLock
 
 from annotations.services.jobs import QUEUES
 from worker.app import app
@@ -13,9 +14,10 @@ def is_embedded() -> bool:
 
 
 def prepare() -> None:
-    """Declare the queues before any process starts: several doing so at once would collide."""
+    """Declare the queues before a worker listens: several doing so at once would collide."""
     if is_embedded():
-        with app.connection_for_write() as connection:
+        alone = FileLock(settings.DELICATE_HOME / "broker.lock")
+        with alone, app.connection_for_write() as connection:
             for queue in QUEUES:
                 connection.default_channel.queue_declare(queue)
             session = connection.default_channel.session

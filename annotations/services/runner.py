@@ -8,13 +8,14 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 
 from django.db import DatabaseError, IntegrityError, OperationalError, connection, transaction
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from annotations.errors import DISK_FULL, explain
 from annotations.models import Job
-from annotations.services.jobs import KINDS, QUEUES, Again, turn
+from annotations.services.jobs import HEAD_START_SECONDS, KINDS, QUEUES, Again, turn
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +35,18 @@ def _in_line() -> QuerySet[Job]:
     busy = Job.objects.filter(status=Job.Status.RUNNING).values("lane")
     earlier = Job.objects.filter(lane=OuterRef("lane"), pk__lt=OuterRef("pk"), finished_at=None)
     waiting = Job.objects.filter(~Q(kind="import") | ~Exists(earlier), status=Job.Status.QUEUED)
-    return waiting.exclude(lane__in=busy).order_by("turn", "pk")
+    return waiting.exclude(lane__in=busy).order_by(_last_served(), "turn", "pk")
+
+
+def _last_served() -> Coalesce:
+    """Projects take turns before jobs do, so that one with many jobs gets no more of the worker."""
+    lately = Job.objects.filter(
+        status__in=[Job.Status.QUEUED, Job.Status.DONE],
+        queue=OuterRef("queue"),
+        turn__gt=turn(HEAD_START_SECONDS),
+        project=OuterRef("project"),
+    )
+    return Coalesce(Subquery(lately.order_by("-turn").values("turn")[:1]), "turn")
 
 
 def runnable(queues: Sequence[str] = QUEUES) -> QuerySet[Job]:

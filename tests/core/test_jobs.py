@@ -58,6 +58,22 @@ def test_a_long_job_that_arrives_during_a_step_does_not_push_the_first_aside(pro
     assert order[20:24] == ["Other", "Letters", "Other", "Letters"]
 
 
+def test_a_project_with_many_jobs_gets_no_more_turns_than_one_with_few(project, handler):
+    other, order = projects.create(None, "Other"), []
+
+    def work(job, progress):
+        order.append(job.project.name)
+        return jobs.Again() if job.claims < 3 else None
+
+    handler(work)
+    for shard in range(1, 9):
+        jobs.enqueue("suggest", project, shard=shard)
+    jobs.enqueue("suggest", other)
+    runner.drain()
+    assert order[:6] == ["Letters", "Other"] * 3
+    assert len(order) == 27
+
+
 def test_uploads_are_imported_in_their_order(project, monkeypatch):
     monkeypatch.setattr(importing, "STEP_SECONDS", 0)
     text = "Ieri Aldo Moro è partito da Roma per Milano con il treno della {}."
