@@ -4,10 +4,11 @@ import os
 import statistics
 import sys
 import time
+from datetime import datetime
 from pathlib import Path
 
 from benchmarks.common import DATA, peak_megabytes, seconds
-from benchmarks.support.installation import MANAGE, ROOT, Installation, idle, wait_for
+from benchmarks.support.installation import MANAGE, ROOT, Installation, everything, idle, wait_for
 
 ROUNDS = 3
 
@@ -44,11 +45,13 @@ def linking_seconds(home: Path, kb: Path, workers: int, figures: dict[str, float
         )
         site.start()
         for api in apis.values():
-            started = time.perf_counter()
             api.post("suggest/").raise_for_status()
-            wait_for(lambda api=api: time.sleep(0.2) or idle(api), "the suggestions", 900)
-        elapsed = time.perf_counter() - started
-        assert not api.get("jobs/", params={"status": "failed"}).json()["count"]
+            # Asking often would take processor time from two workers, and none from one.
+            wait_for(lambda api=api: time.sleep(3) or idle(api), "the suggestions", 900)
+        jobs = everything(api, "jobs/")
+        assert {job["status"] for job in jobs} == {"done"}
+        began = min(datetime.fromisoformat(job["created_at"]) for job in jobs)
+        ended = max(datetime.fromisoformat(job["finished_at"]) for job in jobs)
         for path in ("groups/", "mentions/", "search/local/?q=monti", "entities/"):
             api.get(path).raise_for_status()
         figures["worker's peak, MB"] = peak_megabytes(site.pid("heavy0"))
@@ -56,7 +59,7 @@ def linking_seconds(home: Path, kb: Path, workers: int, figures: dict[str, float
         site.kill("web")
         site.commands = {"web": site.commands["web"]}
         figures["web process starts, s"] = seconds(site.start)
-        return elapsed
+        return (ended - began).total_seconds()
 
 
 def run(scale: int) -> dict[str, float | str]:
