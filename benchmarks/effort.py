@@ -8,18 +8,15 @@ import os
 import sys
 import tempfile
 import time
-import zipfile
-from dataclasses import replace
 from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from annotations.formats import documents as formats
-from annotations.formats import eneide
-from benchmarks.common import DATA, start_django
-from linking.records import Document, Mention
-from linking.tables import read_table
+from benchmarks.common import start_django
+from benchmarks.support import corpora
+from linking.records import Document
 
+CORPORA = {"moro": corpora.moro, "dz": lambda: corpora.of_eneide("DZ", "train", "dev")}
 # In use, a worker re-scores within seconds of each answer, and retrains far more often than this.
 RESCORE_AFTER_SHARE, RESCORE_AFTER_LEAST = 0.3, 40
 RETRAIN_AT_SHARES = (0.3, 0.7, 0.9)
@@ -36,7 +33,7 @@ def run(scale: int) -> dict[str, float | str]:
     for variant in os.environ.get("EFFORT", "moro:groups").split():
         corpus, way = variant.split(":")
         started = time.process_time()
-        project, gold = import_unlinked(f"{corpus} {way}", {"moro": moro, "dz": dz}[corpus]())
+        project, gold = import_unlinked(f"{corpus} {way}", CORPORA[corpus]())
         scoring.score_all(project)
         found = replay(project, gold, way) | {"CPU seconds": time.process_time() - started}
         figures |= {f"{variant}, {name}": value for name, value in found.items()}
@@ -100,14 +97,8 @@ def import_unlinked(name: str, corpus: list[Document]) -> tuple[Any, dict[int, s
     from annotations.services import projects
 
     answers = {(d.id, m.start, m.end): m.answer for d in corpus for m in d.mentions if m.answer}
-    hidden = [
-        replace(d, mentions=tuple(replace(m, answer=None) for m in d.mentions if m.answer))
-        for d in corpus
-    ]
     with tempfile.TemporaryDirectory() as folder:
-        texts, names = Path(folder, "paragraphs.csv"), Path(folder, "annotations.csv")
-        texts.write_bytes(eneide.write_paragraphs(hidden))
-        names.write_bytes(eneide.write_annotations(eneide.annotations_of(hidden), states=False))
+        texts, names = corpora.write_unlinked(corpus, Path(folder))
         call_command("import_documents", name, texts, stdout=StringIO())
         call_command("import_decisions", name, names, stdout=StringIO())
     project = projects.find(name)
@@ -115,32 +106,3 @@ def import_unlinked(name: str, corpus: list[Document]) -> tuple[Any, dict[int, s
     gold = {pk: answers[path, start, end] for pk, path, start, end in rows}
     assert len(gold) == len(answers) and not project.entities.exists()
     return project, gold
-
-
-def moro() -> list[Document]:
-    table = read_table(DATA / "editions" / "moro-dates.csv", required=("doc_id",))
-    metadata = {row["doc_id"]: (row["title"], row["publication_date"]) for row in table}
-    corpus = []
-    with zipfile.ZipFile(DATA / "editions" / "moro-edition.zip") as edition:
-        for path in sorted(name for name in edition.namelist() if name.endswith(".html")):
-            page = formats.read(edition.read(path), path)
-            links = page.links()
-            mentions = []
-            for name in page.names:
-                pointers = sorted(links[name.start, name.end], key=lambda p: p.scheme != "wikidata")
-                answer = pointers[0].value if pointers else None
-                mentions.append(Mention(name.start, name.end, name.type, answer))
-            title, date = metadata.get(path, (page.title, page.date))
-            corpus.append(Document(path, page.text, tuple(mentions), date or None, title=title))
-    return corpus
-
-
-def dz() -> list[Document]:
-    folder = DATA / "eneide" / "DZ"
-    return [
-        document
-        for split in ("train", "dev")
-        for document in eneide.read_corpus(
-            folder / f"paragraphs_{split}.csv", folder / f"annotations_{split}.csv"
-        )
-    ]

@@ -7,25 +7,15 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from benchmarks.common import DATA, peak_megabytes, seconds
+from benchmarks.common import peak_megabytes, seconds
+from benchmarks.support import corpora
 from benchmarks.support.installation import MANAGE, ROOT, Installation, everything, idle, wait_for
-
-ROUNDS = 3
-
-
-def unlinked(site: Installation, project: str, corpus: str) -> None:
-    """A project of ENEIDE's train mentions, with their links left out."""
-    from annotations.formats import eneide
-
-    folder = DATA / "eneide" / corpus
-    paragraphs, rows = folder / "paragraphs_train.csv", site.home / "rows.csv"
-    documents = eneide.read_corpus(paragraphs, folder / "annotations_train.csv", identifiers=False)
-    rows.write_bytes(eneide.write_annotations(eneide.annotations_of(documents)))
-    site.run("import_documents", project, paragraphs)
-    site.run("import_decisions", project, rows)
+from linking.records import Document
 
 
-def linking_seconds(home: Path, kb: Path, workers: int, figures: dict[str, float | str]) -> float:
+def linking_seconds(
+    home: Path, kb: Path, corpus: list[Document], workers: int, figures: dict[str, float | str]
+) -> float:
     with Installation(home, kb) as site:
         site.env["OMP_NUM_THREADS"] = "1"
         web = [sys.executable, "-m", "waitress", f"--listen=127.0.0.1:{site.port}"]
@@ -37,9 +27,11 @@ def linking_seconds(home: Path, kb: Path, workers: int, figures: dict[str, float
             n: c for n, c in site.commands.items() if n not in ("heavy", "beat")
         } | heavy
         apis = {}
-        for project, corpus in [("warm", "AMD"), ("timed", "DZ")]:
+        for project, texts in [("warm", corpora.of_eneide("AMD", "train")), ("timed", corpus)]:
             apis[project] = site.api(site.members(project, {"lead": "lead"})["lead"], project)
-            unlinked(site, project, corpus)
+            paragraphs, names = corpora.write_unlinked(texts, site.home)
+            site.run("import_documents", project, paragraphs)
+            site.run("import_decisions", project, names)
         site.run(
             "shell", "-c", "Job.objects.all().delete(); Document.objects.update(detected=True)"
         )
@@ -63,14 +55,18 @@ def linking_seconds(home: Path, kb: Path, workers: int, figures: dict[str, float
 
 
 def run(scale: int) -> dict[str, float | str]:
-    """Needs DELICATE_KB to name the full knowledge base."""
+    """DZ's training split, three times; at any larger scale the Moro edition, once.
+
+    Needs DELICATE_KB to name the full knowledge base.
+    """
+    corpus, rounds = (corpora.of_eneide("DZ", "train"), 3) if scale == 1 else (corpora.moro(), 1)
     home, kb = Path(os.environ["DELICATE_HOME"]), Path(os.environ["DELICATE_KB"])
     figures: dict[str, float | str] = {}
     with Installation(home / "serve", kb, embedded=True) as site:
         figures["serve is ready the first time, s"] = seconds(site.start)
     pairs = [
-        [linking_seconds(home / f"{round}-{n}", kb, n, figures) for n in (1, 2)]
-        for round in range(ROUNDS)
+        [linking_seconds(home / f"{round}-{n}", kb, corpus, n, figures) for n in (1, 2)]
+        for round in range(rounds)
     ]
     return figures | {
         "one worker and two, s": "; ".join(f"{one:.1f}, {two:.1f}" for one, two in pairs),
