@@ -29,7 +29,7 @@ from annotations.views.desk.scope import MAX_PK, Skips, read_filters, scope_of
 from linking.errors import DelicateError
 
 # Buttons after which the next mention comes. One that ends in a colon takes any argument.
-MOVING_ON = "link: state: skip"
+ANY_ANSWER = "link: state: skip"
 
 
 @dataclass
@@ -116,7 +116,7 @@ class Desk:
         response["HX-Retarget"], response["HX-Reswap"] = "#desk .status", "outerHTML settle:0ms"
         return response
 
-    def answers_leading_to(self, shown: Iterable[Mention], usual: str = MOVING_ON) -> str:
+    def answers_leading_to(self, shown: Iterable[Mention], usual: str = ANY_ANSWER) -> str:
         """A form made ahead holds after any answer, unless it has one of the same names."""
         same = {m.key for m in self.assumed.mentions} & {mention.key for mention in shown}
         if not same:
