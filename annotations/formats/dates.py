@@ -224,7 +224,7 @@ def _single(text: str, order: Order | None) -> _Parts:
         parts = _Parts(year, month or None, day or None)
         parts.iso()
         return parts
-    if match := re.fullmatch(r"([12])[,.]?(\d{3})(?:[.,]0+)?", text):  # from a spreadsheet
+    if match := re.fullmatch(r"([12])[,.' ]?(\d{3})(?:[.,]0+)?", text):  # from a spreadsheet
         return _Parts(int(match[1] + match[2]))
     text = re.sub(r"\b(7|8|9|10|x)\.?(?:bre|ber|bris)\b", lambda m: _COUNTED_MONTHS[m[1]], text)
     numbers = re.findall(r"\d+", text)
