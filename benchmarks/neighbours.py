@@ -75,9 +75,11 @@ def run(scale: int) -> dict[str, float | str]:
             site.run("export_project", "large", site.home / "large.zip")
             site.run("import_project", site.home / "large.zip", "--name", "copy")
 
+        long = samples.long_file(5 * scale)
         for name, work in {
             "many files come in": lambda: upload("e.zip", samples.edition(10_000 * scale)),
-            "one long file comes in": lambda: upload("long.xml", samples.long_file(5 * scale)),
+            "one long file comes in": lambda: upload("long.xml", long),
+            "it comes in corrected": lambda: upload("long.xml", long.replace(b"Nella", b"In", 1)),
             "they are linked": lambda: wait_for(lambda: idle(large), "linking", PATIENCE),
             "retraining": lambda: finish(large, large.post("retrain/", json={}), PATIENCE),
             "export": lambda: finish(
