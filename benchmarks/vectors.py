@@ -5,13 +5,13 @@ import random
 from pathlib import Path
 
 import torch
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel
 
 from benchmarks.common import seconds
 from linking.dense.adapter import Adapter
 from linking.dense.build import build_vectors
 from linking.dense.loading import adapter_path, load_encoder
-from linking.dense.pretrained import load_pretrained
+from linking.dense.pretrained import load_pretrained, load_tokenizer
 from linking.dense.state import DEFAULT
 from linking.kb import KnowledgeBase, build
 
@@ -22,7 +22,7 @@ PLAIN_BATCH = 64
 
 def plain_rate(labels: list[str]) -> float:
     name = Adapter.load(adapter_path(DEFAULT)).backbone
-    tokenizer, model = load_pretrained(AutoTokenizer, name), load_pretrained(AutoModel, name)
+    tokenizer, model = load_tokenizer(name), load_pretrained(AutoModel, name)
 
     @torch.inference_mode()
     def encode() -> None:

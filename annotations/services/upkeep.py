@@ -30,7 +30,7 @@ def wake_workers() -> None:
 
 def schedule() -> None:
     dense = vectors()
-    if dense.done and not dense.finished and _free(None, "vectors"):
+    if dense.identity and not dense.finished and _free(None, "vectors"):
         jobs.enqueue("vectors")
     for project in Project.objects.all():
         pace.catch_up(project)

@@ -78,7 +78,9 @@ class BlinkEncoder(Encoder):
         self.towers = _load_towers(folder / "pytorch_model.bin", config, out_dim)
         self.dimension = out_dim or config.hidden_size
         self.token_embeddings = self.towers.context_encoder.bert_model.get_input_embeddings().weight
-        self.space = fingerprint(sample_weights(self.towers), lowercase, self.entity_length)
+        self.space = fingerprint(
+            sample_weights(self.towers), self.tokenizer.vocab_size, lowercase, self.entity_length
+        )
         self.identity = fingerprint(self.space, self.mention_length)
 
     def mention_text(self, document: Document, mention: Mention) -> Text:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -19,12 +19,16 @@ def device() -> str:
 
 
 def load_pretrained(kind: Any, name: str, **options: object) -> Any:
+    return _load(kind.from_pretrained, name, **options)
+
+
+def _load(read: Callable[..., Any], name: str, **options: object) -> Any:
     """A copy on this computer wins, so that starting needs no network and weights never drift."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     for local in (True, False):
         try:
-            return kind.from_pretrained(name, local_files_only=local, **options)
+            return read(name, local_files_only=local, **options)
         except Exception as error:  # The hub, tokenizers and safetensors share no base class.
             failure = error
     cause = str(failure).strip().partition("\n")[0]
@@ -37,7 +41,15 @@ def load_pretrained(kind: Any, name: str, **options: object) -> Any:
 @lru_cache(maxsize=2)
 def load_tokenizer(name: str, **options: object) -> Any:
     """Kept, because a large vocabulary takes longer to load than the weights do."""
-    return load_pretrained(transformers.AutoTokenizer, name, **options)
+    return _load(_read_tokenizer, name, **options)
+
+
+def _read_tokenizer(name: str, **options: object) -> Any:
+    """Given a model's configuration alone, transformers makes a tokenizer that knows no words."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
+    if tokenizer.vocab_size <= len(tokenizer.all_special_ids):
+        raise FileNotFoundError("Its tokenizer's vocabulary is missing.")
+    return tokenizer
 
 
 def fingerprint(*parts: object) -> str:

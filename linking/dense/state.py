@@ -19,7 +19,7 @@ PROGRESS = "progress.json"
 class VectorState:
     encoder: str
     identity: str
-    """Changes with the encoder's weights; empty before the first vectors."""
+    """Changes with the encoder's weights; empty until it has been used on this knowledge base."""
     done: int
     total: int
     finished: bool
@@ -68,7 +68,7 @@ def vector_state(kb: KnowledgeBase, encoder: str = "") -> VectorState:
     pointer = read_note(_pointer(kb.path, encoder))
     note = pointer and read_note(kb.path / "vectors" / pointer["space"] / PROGRESS)
     if not note:
-        return VectorState(encoder, "", 0, total, finished=not total)
+        return VectorState(encoder, pointer.get("identity", ""), 0, total, finished=not total)
     current = (note["build"], note["cursor"]) == (state.build, state.cursor)
     finished = note["finished"] and current
     done = total if finished else min(note["done"], total)

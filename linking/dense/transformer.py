@@ -67,7 +67,9 @@ class PlainEncoder(Encoder):
         self.tokenizer = backbone.tokenizer
         self.token_embeddings = backbone.model.get_input_embeddings().weight
         self.dimension = backbone.width
-        self.space = self.identity = fingerprint(sample_weights(backbone.model))
+        self.space = self.identity = fingerprint(
+            sample_weights(backbone.model), self.tokenizer.vocab_size
+        )
 
     def mention_text(self, document: Document, mention: Mention) -> Text:
         return Text(tidy(document.surface(mention)))

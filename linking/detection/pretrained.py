@@ -7,7 +7,7 @@ from typing import Any
 import torch
 import transformers
 
-from linking.dense.pretrained import device, load_pretrained
+from linking.dense.pretrained import device, load_pretrained, load_tokenizer
 from linking.detection.names import NameCounts
 from linking.detection.tokens import Tokens
 from linking.errors import DelicateError
@@ -80,7 +80,7 @@ def _meaning(label: str) -> tuple[str, str]:
 
 class TokenClassifier(_Windowed):
     def __init__(self, source: str) -> None:
-        self.tokenizer = load_pretrained(transformers.AutoTokenizer, source)
+        self.tokenizer = load_tokenizer(source)
         model = load_pretrained(transformers.AutoModelForTokenClassification, source)
         self.model = model.to(device()).eval()
         labels = model.config.id2label

@@ -24,8 +24,9 @@ from annotations.services import (
     versions,
 )
 from annotations.services.decisions import Answer
-from annotations.services.knowledge import knowledge_base
+from annotations.services.knowledge import knowledge_base, vectors
 from linking import records
+from linking.dense.state import DEFAULT, vector_folder
 
 
 def link(user, mention, key, **more):
@@ -152,6 +153,16 @@ def test_a_failed_model_download_is_reported_and_names_are_linked_without(sample
     assert "no-such-encoder" in job.error
     suggesting.mark_stale(samples.mentions.all())
     assert scoring.score_all(samples) == samples.mentions.count()
+
+
+def test_vectors_of_another_checksum_are_built_again_unasked(samples):
+    upkeep.schedule()
+    assert not Job.objects.filter(kind="vectors").exists()
+    vector_folder(knowledge_base().path, DEFAULT, "another space", "another identity")
+    upkeep.schedule()
+    runner.drain("vectors")
+    assert vectors().finished
+    assert vectors().done == knowledge_base().state().entities > 0
 
 
 @pytest.mark.django_db(transaction=True)

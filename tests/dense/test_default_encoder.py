@@ -4,9 +4,12 @@ import shutil
 
 import numpy as np
 import pytest
+from transformers import AutoConfig
 
+from linking.dense.adapter import Adapter
 from linking.dense.build import build_vectors
 from linking.dense.loading import ADAPTER_FILE, adapter_path, load_encoder
+from linking.dense.pretrained import load_pretrained, load_tokenizer
 from linking.dense.retriever import DenseRetriever
 from linking.errors import DelicateError
 from linking.records import Document, Entity, Mention
@@ -80,3 +83,16 @@ def test_a_damaged_adapter_is_named(tmp_path, damage):
 def test_a_model_that_cannot_be_had_is_named(tmp_path):
     with pytest.raises(DelicateError, match=f"{tmp_path} could not be downloaded or read"):
         load_encoder(str(tmp_path))
+
+
+def test_a_download_that_got_only_as_far_as_the_configuration_goes_on(tmp_path):
+    name = Adapter.load(adapter_path("default")).backbone
+    load_pretrained(AutoConfig, name, cache_dir=tmp_path)
+    tokenizer = load_tokenizer(name, cache_dir=tmp_path)
+    assert tokenizer.decode(tokenizer.encode("Leopardi", add_special_tokens=False)) == "Leopardi"
+
+
+def test_a_folder_without_a_vocabulary_is_refused(tiny_bert, tmp_path):
+    folder = shutil.copytree(tiny_bert, tmp_path / "bert", ignore=lambda *_: ["tokenizer.json"])
+    with pytest.raises(DelicateError, match="vocabulary is missing"):
+        load_encoder(str(folder))
