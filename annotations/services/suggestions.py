@@ -139,8 +139,10 @@ def _mix(
         weights[key] += count
     kept = sorted(weights.keys() - set(rejected), key=lambda key: (-weights[key], key))
     total = none + sum(weights[key] for key in kept)
+    for key in kept:
+        rows[key] = rows[key] | {"probability": weights[key] / (total or 1)}
     return Offer(
-        [Candidate(**dict(rows[key], probability=weights[key] / (total or 1))) for key in kept],
+        [Candidate(**rows[key]) for key in kept],
         none / total if total else 1.0,
         provisional=stored.provisional if stored else True,
         scored=stored is not None,

@@ -127,7 +127,7 @@ def test_from_upload_to_export(samples, lead):
 
 def test_lists_take_a_fixed_number_of_queries(samples, lead):
     api = as_user(lead)
-    for mention in samples.mentions.exclude(suggested="NIL")[:30]:
+    for mention in samples.mentions.exclude(suggested="NIL").order_by("pk")[:30]:
         seen = [{"id": mention.pk, "revision": 0}]
         api.post(
             f"{ROOT}mentions/decide/",

@@ -32,21 +32,40 @@ def answers(mentions):
     return [mention.entity.label if mention.entity else mention.state for mention in fresh]
 
 
-def hold_next_save(page, handle):
-    page.route(lambda url: "/review/queue/" in url, handle, times=1)
+def looks_ahead(request):
+    return "ahead" in (request.post_data or "")
+
+
+def hold_next_save(page):
+    """Gives a function that waits for the save, and returns its route."""
+    held = []
+
+    def handle(route):
+        if held or looks_ahead(route.request):
+            route.continue_()
+        else:
+            held.append(route)
+
+    def save():
+        for _ in range(500):
+            if not held:
+                page.wait_for_timeout(10)
+        return held[0]
+
+    page.route(lambda url: "/review/queue/" in url, handle)
+    return save
 
 
 def test_keys_typed_during_a_slow_save_each_reach_their_own_mention(page, montis):
     mentions = montis("Aa", "Bb", "Cc", "Dd", "Ee", "Ff")
     page.goto(DESK + "queue/")
     assert_accessible(page)
-    held = []
-    hold_next_save(page, lambda route: held.append(route))
+    save = hold_next_save(page)
     press(
         page, "Enter", "2", "/", *"parigi", "Enter", "Shift+Digit2", "e", *"Zio", "Enter", "s", "n"
     )
     assert not Decision.objects.exists()
-    held[0].continue_()
+    save().continue_()
     says(page, "“Ff”: not in Wikidata")
     assert answers(mentions) == ["Vincenzo Monti", "Mario Monti", "Parigi", "Zio", "open", "nil"]
     assert Mention.objects.get(surface="Dd").rejected == ["Q2"]
@@ -55,11 +74,10 @@ def test_keys_typed_during_a_slow_save_each_reach_their_own_mention(page, montis
 def test_a_save_whose_reply_is_lost_says_so_and_counts_once(page, montis):
     mentions = montis("Aa", "Bb", "Cc")
     page.goto(DESK + "queue/")
-    held = []
-    hold_next_save(page, lambda route: held.append(route))
+    save = hold_next_save(page)
     press(page, "Enter", "n")
-    held[0].fetch()
-    held[0].abort()
+    save().fetch()
+    save().abort()
     expect(page.locator("#unsaved")).to_contain_text("The key that you typed next will follow")
     press(page, "Enter")
     says(page, "“Bb”: not in Wikidata")
@@ -152,7 +170,7 @@ def test_spans_are_marked_and_mended_by_keyboard(page, letter):
 
 def looking_ahead(page, act):
     """Do something, and wait until the page holds the form that would follow."""
-    with page.expect_response(lambda reply: "ahead" in (reply.request.post_data or "")) as reply:
+    with page.expect_response(lambda reply: looks_ahead(reply.request)) as reply:
         act()
     reply.value.finished()
     page.evaluate("new Promise((done) => setTimeout(done, 100))")
@@ -162,15 +180,14 @@ def test_the_next_mention_shows_while_the_answer_is_saved(page, montis):
     mentions = montis("Aa", "Bb", "Cc")
     looking_ahead(page, lambda: page.goto(DESK + "queue/"))
     assert not Decision.objects.exists()
-    held = []
-    hold_next_save(page, lambda route: held.append(route))
+    save = hold_next_save(page)
     press(page, "2", "/", *"parigi", "Enter")
     expect(page.locator("h1")).to_contain_text("Bb")
     expect(page.locator(".left")).to_have_text("2 to review")
     assert not Decision.objects.exists()
     # The queue's order changes meanwhile, but the keys were typed for the name on the screen.
     Mention.objects.filter(surface="Cc").update(priority=9)
-    held[0].continue_()
+    save().continue_()
     says(page, "“Bb”: linked to Parigi")
     assert answers(mentions) == ["Mario Monti", "Parigi", "open"]
 
@@ -178,12 +195,11 @@ def test_the_next_mention_shows_while_the_answer_is_saved(page, montis):
 def test_a_failed_save_brings_back_the_mention_that_was_answered(page, montis):
     mentions = montis("Aa", "Bb")
     looking_ahead(page, lambda: page.goto(DESK + "queue/"))
-    held = []
-    hold_next_save(page, lambda route: held.append(route))
+    save = hold_next_save(page)
     press(page, "Enter")
     expect(page.locator("h1")).to_contain_text("Bb")
-    held[0].fetch()
-    held[0].abort()
+    save().fetch()
+    save().abort()
     expect(page.locator("#unsaved")).to_contain_text("This was not saved")
     expect(page.locator("h1")).to_contain_text("Aa")
     press(page, "Enter")
