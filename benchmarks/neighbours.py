@@ -30,9 +30,14 @@ class Neighbour:
         self.mention = everything(api, "mentions/")[0]
 
     def upload(self) -> None:
-        text = f"<TEI><text><p><persName>Moro</persName> {next(self.numbers)}</p></text></TEI>"
+        number = next(self.numbers)
+        text = f"<TEI><text><p><persName>Moro</persName> {number}</p></text></TEI>"
         self.api.post("documents/", files={"files": (f"{time.time()}.xml", text.encode())})
-        wait_for(lambda: idle(self.api), "a small upload's suggestions", PATIENCE)
+
+        def linked() -> bool:
+            return any(m["suggested"] for m in everything(self.api, "mentions/")[number:])
+
+        wait_for(linked, "a small upload's suggestions", PATIENCE)
 
     def answer(self) -> None:
         body = {"mentions": [self.mention], "state": "nil"}

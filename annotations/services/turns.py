@@ -70,9 +70,20 @@ def _start_next(queue: str, begun: deque[_LongStep]) -> bool:
     if job and KINDS[job.kind].long_at_once:
         _advance(_LongStep(job), begun)
     elif job:
+        _run_short_steps(job)
+    return job is not None
+
+
+def _run_short_steps(first: Job) -> None:
+    """A project's turn is a span of time: step for step, a small project would get almost none."""
+    until = time.monotonic() + TURN_SECONDS / 2
+    short = [name for name, kind in KINDS.items() if not kind.long_at_once]
+    job: Job | None = first
+    while job:
         runner.step(job)
         _call_back(job)
-    return job is not None
+        own = runner.runnable([first.queue]).filter(project=first.project_id, kind__in=short)
+        job = runner.claim(own) if time.monotonic() < until else None
 
 
 def _advance(step: _LongStep, begun: deque[_LongStep]) -> None:

@@ -9,7 +9,16 @@ import pytest
 from django.db import connection
 
 from annotations.models import Job
-from annotations.services import archive, importing, jobs, projects, storing, training, turns
+from annotations.services import (
+    archive,
+    importing,
+    jobs,
+    projects,
+    storing,
+    suggesting,
+    training,
+    turns,
+)
 from tests.editions.samples import tei
 
 
@@ -45,6 +54,19 @@ def test_a_small_export_overtakes_a_large_one_that_has_begun(project, other):
     assert in_order_of_ending("release_check") == ["Other", "Letters"]
     packed = large.files.get(name__endswith=".zip").content
     assert len(zipfile.ZipFile(io.BytesIO(packed)).namelist()) == 12
+
+
+def test_a_projects_short_jobs_share_one_turn(project, other, monkeypatch):
+    order = []
+    monkeypatch.setattr(turns, "TURN_SECONDS", 60)
+    monkeypatch.setattr(suggesting, "run_job", lambda job, _: order.append(job.project.name))
+    for shard in range(3):
+        jobs.enqueue("suggest", other, shard=shard)
+        jobs.enqueue("suggest", project, shard=shard)
+    turns.work(jobs.LIGHT)
+    assert order == ["Other"] * 3
+    turns.work(jobs.LIGHT)
+    assert order[3:] == ["Letters"] * 3
 
 
 def test_a_small_upload_overtakes_one_long_file(project, other, monkeypatch):
