@@ -37,11 +37,14 @@ def looks_ahead(request):
 
 
 def hold_next_save(page):
-    """Gives a function that waits for the save, and returns its route."""
+    """Gives a function that waits for the save, and returns its route.
+
+    Call it before the page loads: Chromium may let a request past a route that was just set.
+    """
     held = []
 
     def handle(route):
-        if held or looks_ahead(route.request):
+        if held or route.request.method != "POST" or looks_ahead(route.request):
             route.continue_()
         else:
             held.append(route)
@@ -58,9 +61,9 @@ def hold_next_save(page):
 
 def test_keys_typed_during_a_slow_save_each_reach_their_own_mention(page, montis):
     mentions = montis("Aa", "Bb", "Cc", "Dd", "Ee", "Ff")
+    save = hold_next_save(page)
     page.goto(DESK + "queue/")
     assert_accessible(page)
-    save = hold_next_save(page)
     press(
         page, "Enter", "2", "/", *"parigi", "Enter", "Shift+Digit2", "e", *"Zio", "Enter", "s", "n"
     )
@@ -73,8 +76,8 @@ def test_keys_typed_during_a_slow_save_each_reach_their_own_mention(page, montis
 
 def test_a_save_whose_reply_is_lost_says_so_and_counts_once(page, montis):
     mentions = montis("Aa", "Bb", "Cc")
-    page.goto(DESK + "queue/")
     save = hold_next_save(page)
+    page.goto(DESK + "queue/")
     press(page, "Enter", "n")
     save().fetch()
     save().abort()
@@ -178,9 +181,9 @@ def looking_ahead(page, act):
 
 def test_the_next_mention_shows_while_the_answer_is_saved(page, montis):
     mentions = montis("Aa", "Bb", "Cc")
+    save = hold_next_save(page)
     looking_ahead(page, lambda: page.goto(DESK + "queue/"))
     assert not Decision.objects.exists()
-    save = hold_next_save(page)
     press(page, "2", "/", *"parigi", "Enter")
     expect(page.locator("h1")).to_contain_text("Bb")
     expect(page.locator(".left")).to_have_text("2 to review")
@@ -194,8 +197,8 @@ def test_the_next_mention_shows_while_the_answer_is_saved(page, montis):
 
 def test_a_failed_save_brings_back_the_mention_that_was_answered(page, montis):
     mentions = montis("Aa", "Bb")
-    looking_ahead(page, lambda: page.goto(DESK + "queue/"))
     save = hold_next_save(page)
+    looking_ahead(page, lambda: page.goto(DESK + "queue/"))
     press(page, "Enter")
     expect(page.locator("h1")).to_contain_text("Bb")
     save().fetch()
