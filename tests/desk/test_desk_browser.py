@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from annotations.models import Decision, Mention
 from annotations.services import exporting
+from benchmarks.support.installation import wait_for
 from tests.accessibility import assert_accessible, logged_in_page
 
 DESK = "/p/letters/review/"
@@ -50,10 +51,8 @@ def hold_next_save(page):
             held.append(route)
 
     def save():
-        for _ in range(500):
-            if not held:
-                page.wait_for_timeout(10)
-        return held[0]
+        # Playwright runs the handler only during one of its own calls.
+        return wait_for(lambda: held or page.wait_for_timeout(10), "the save", 5)[0]
 
     page.route(lambda url: "/review/queue/" in url, handle)
     return save
