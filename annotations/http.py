@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core.files.uploadedfile import UploadedFile
 from django.http import FileResponse, HttpRequest
 
-from annotations.services import importing
+from annotations.services.imports import importing
 
 
 def contents(files: Iterable[UploadedFile]) -> Iterator[tuple[str, bytes]]:

@@ -8,7 +8,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from annotations.api.authentication import token_of
 from annotations.errors import explain
-from annotations.services import accounts
+from annotations.services.accounts import accounts
 from linking.errors import DelicateError
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from pathlib import Path
 import faiss
 import numpy as np
 
-from annotations.formats.eneide import read_corpus
+from annotations.formats.tables.eneide import read_corpus
 from benchmarks.common import DATA, peak_megabytes, seconds, start_django
 from benchmarks.support.padded_kb import padded_kb
 from linking.dense.retriever import DenseRetriever

@@ -5,7 +5,7 @@ import time
 import zipfile
 
 from annotations.formats import documents
-from annotations.formats.eneide import read_corpus
+from annotations.formats.tables.eneide import read_corpus
 from benchmarks.common import DATA, peak_megabytes, seconds
 from linking.detection.detectors import detect
 from linking.detection.tagger import Tagger

@@ -28,7 +28,9 @@ def _timed(name: str, work: Callable[[], object]) -> dict[str, float | str]:
 
 def _moro(out: Path) -> dict[str, float | str]:
     from annotations.models import Status
-    from annotations.services import exporting, importing, projects
+    from annotations.services.exports import exporting
+    from annotations.services.imports import importing
+    from annotations.services.projects import projects
 
     project, source = projects.create(None, "Moro"), DATA / "editions" / "moro-edition.zip"
     paths = [source, DATA / "editions" / "moro-dates.csv"]
@@ -48,7 +50,10 @@ def _moro(out: Path) -> dict[str, float | str]:
 def _long_file(folder: Path, megabytes: int) -> dict[str, float | str]:
     """Every other place is linked between the import and the export."""
     from annotations.models import State
-    from annotations.services import decisions, exporting, importing, projects
+    from annotations.services.exports import exporting
+    from annotations.services.imports import importing
+    from annotations.services.projects import projects
+    from annotations.services.review import decisions
 
     folder.mkdir()
     (folder / "long.xml").write_bytes(samples.long_file(megabytes))
@@ -67,7 +72,7 @@ def _listing(count: int) -> dict[str, float | str]:
     from django.test import Client
 
     from annotations.models import Document, Mention
-    from annotations.services import projects
+    from annotations.services.projects import projects
 
     user = User.objects.create(username="lead", is_staff=True)
     project = projects.create(user, "Letters")

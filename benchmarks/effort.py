@@ -24,8 +24,8 @@ RETRAIN_AT_SHARES = (0.3, 0.7, 0.9)
 
 def run(scale: int) -> dict[str, float | str]:
     start_django()
-    from annotations.services import scoring
-    from annotations.services.knowledge import knowledge_base
+    from annotations.services.knowledge.base import knowledge_base
+    from annotations.services.learning import scoring
 
     if not knowledge_base().state().entities:
         return {"effort": "not measured: set DELICATE_KB to a knowledge base"}
@@ -75,7 +75,7 @@ class Worker:
         self.decided = self.scored_at = self.retrainings = self.rescorings = 0
 
     def follow(self, settled: int) -> None:
-        from annotations.services import scoring, training
+        from annotations.services.learning import scoring, training
 
         self.decided += settled
         pause = max(RESCORE_AFTER_LEAST, RESCORE_AFTER_SHARE * (self.total - self.scored_at))
@@ -94,7 +94,7 @@ def import_unlinked(name: str, corpus: list[Document]) -> tuple[Any, dict[int, s
     """A project with the texts and their names, but no link and no register; and the answers."""
     from django.core.management import call_command
 
-    from annotations.services import projects
+    from annotations.services.projects import projects
 
     answers = {(d.id, m.start, m.end): m.answer for d in corpus for m in d.mentions if m.answer}
     with tempfile.TemporaryDirectory() as folder:

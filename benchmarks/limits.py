@@ -8,7 +8,8 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from annotations.formats import parsing, sources
+from annotations.formats import sources
+from annotations.formats.core import parsing
 from benchmarks.support.installation import MANAGE, Installation
 from linking import tables
 from linking.wikidata import streams

@@ -9,7 +9,7 @@ import torch
 from django.core.management import call_command
 from transformers import AutoModel
 
-from annotations.formats.eneide import read_corpus
+from annotations.formats.tables.eneide import read_corpus
 from benchmarks.common import DATA, peak_megabytes, seconds, start_django
 from linking.dense.pretrained import load_pretrained, load_tokenizer
 from linking.dense.state import vector_state
@@ -52,7 +52,7 @@ def run(scale: int) -> dict[str, float | str]:
     At scale 1 it knows ENEIDE train and links dev; at any larger scale, the other way round.
     """
     start_django()
-    from annotations.services.knowledge import knowledge_base
+    from annotations.services.knowledge.base import knowledge_base
 
     state = vector_state(knowledge_base())
     if not (state.finished and state.total):

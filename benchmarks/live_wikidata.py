@@ -1,6 +1,6 @@
 """Requests and dev accuracy from an empty knowledge base, against a stand-in for Wikidata."""
 
-from annotations.formats.eneide import read_corpus
+from annotations.formats.tables.eneide import read_corpus
 from benchmarks.common import DATA, seconds, start_django
 from benchmarks.support.padded_kb import real_entities
 from benchmarks.support.wikidata_server import WikidataServer
@@ -28,8 +28,8 @@ def _accuracy(kb: KnowledgeBase, dev: list[Document], memory: Memory) -> float:
 
 
 def _measure(corpus: str, server: WikidataServer) -> dict[str, float]:
-    from annotations.services import fetching
-    from annotations.services.knowledge import knowledge_base
+    from annotations.services.authorities import fetching
+    from annotations.services.knowledge.base import knowledge_base
 
     train, dev, kb = _read(corpus, "train"), _read(corpus, "dev"), knowledge_base()
     surfaces = [document.surface(mention) for document in dev for mention in document.mentions]
@@ -54,7 +54,7 @@ def run(scale: int) -> dict[str, float | str]:
     start_django()
     from django.conf import settings
 
-    from annotations.services import wikidata
+    from annotations.services.knowledge import wikidata
 
     figures: dict[str, float | str] = {}
     with WikidataServer(real_entities()) as server:

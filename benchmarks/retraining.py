@@ -4,7 +4,7 @@ import random
 import sys
 from dataclasses import replace
 
-from annotations.formats import eneide
+from annotations.formats.tables import eneide
 from benchmarks.common import DATA, peak_megabytes, seconds, start_django
 from linking.ranking.model import Model
 from linking.ranking.simulation import misread
@@ -13,7 +13,7 @@ from linking.ranking.training import train
 
 def run(scale: int) -> dict[str, float | str]:
     start_django()
-    from annotations.services import engine
+    from annotations.services.learning import engine
 
     linker = engine.linker()
     if not linker.catalogue.kb.state().entities:

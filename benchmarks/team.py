@@ -17,7 +17,7 @@ def prepare(mentions: int) -> Any:
     from django.utils import timezone
 
     from annotations.models import Batch, Entity, State, Status, Suggestion
-    from annotations.services import history
+    from annotations.services.history import history
     from benchmarks.support.large_project import build
 
     project, lead = build(mentions, decided=0)
@@ -70,7 +70,7 @@ def prepare(mentions: int) -> Any:
 def _put_in_force(rows: list[Any]) -> None:
     """history.record, for many actions at once."""
     from annotations.models import Decision
-    from annotations.services import history
+    from annotations.services.history import history
 
     for row in Decision.objects.bulk_create(rows):
         mention = row.mention
@@ -80,7 +80,7 @@ def _put_in_force(rows: list[Any]) -> None:
 
 
 def addresses(project: Any, lead: Any) -> dict[str, str]:
-    from annotations.services import audit, double_review
+    from annotations.services.quality import audit, double_review
 
     if not project.samples.exists():
         double_review.draw(lead, project, 500)
@@ -123,7 +123,7 @@ def addresses(project: Any, lead: Any) -> dict[str, str]:
 
 
 def _longest_step(kind: str) -> float:
-    from annotations.services import runner
+    from annotations.services.jobs import runner
 
     longest = 0.0
     while job := runner.claim(runner.runnable().filter(kind=kind)):
@@ -136,7 +136,8 @@ def run(scale: int) -> dict[str, float | str]:
     start_django()
     from django.test import Client
 
-    from annotations.services import activity, automatic
+    from annotations.services.quality import automatic
+    from annotations.services.team import activity
 
     project, lead = prepare(100_000 * scale)
     client = Client(SERVER_NAME="localhost")

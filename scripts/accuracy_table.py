@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from annotations.formats import eneide
+from annotations.formats.tables import eneide
 from linking.dense.retriever import DenseRetriever
 from linking.evaluation.baseline import most_frequent
 from linking.evaluation.report import Report, gold_links, predicted_links, report, surfaces

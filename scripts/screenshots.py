@@ -18,8 +18,9 @@ def main() -> None:
     start_django()
     from django.contrib.auth.models import User
 
-    from annotations.services import demo, projects, runner
-    from annotations.services.knowledge import knowledge_base
+    from annotations.services.jobs import runner
+    from annotations.services.knowledge.base import knowledge_base
+    from annotations.services.projects import demo, projects
     from delicate_web.wsgi import application
 
     lead = User.objects.create_user("lead", is_staff=True)

@@ -9,7 +9,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from annotations.formats import eneide
+from annotations.formats.tables import eneide
 from linking.dense.retriever import DenseRetriever
 from linking.evaluation.metrics import calibration_error
 from linking.kb import KnowledgeBase

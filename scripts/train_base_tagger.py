@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from annotations.formats.eneide import read_corpus
+from annotations.formats.tables.eneide import read_corpus
 from linking.detection import crf, gazetteer
 from linking.detection.tagger import SHIPPED, Tagger
 from linking.detection.training import fit, split

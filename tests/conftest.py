@@ -27,7 +27,7 @@ def own_knowledge_base(settings, tmp_path):
 
 @pytest.fixture
 def project(db):
-    from annotations.services import projects
+    from annotations.services.projects import projects
 
     return projects.create(None, "Letters")
 
@@ -62,8 +62,10 @@ def viewer(member):
 @pytest.fixture
 def samples(project):
     """The project, holding the demonstration's texts, with suggestions for their names."""
-    from annotations.services import demo, importing, scoring
-    from annotations.services.knowledge import knowledge_base
+    from annotations.services.imports import importing
+    from annotations.services.knowledge.base import knowledge_base
+    from annotations.services.learning import scoring
+    from annotations.services.projects import demo
 
     knowledge_base().add(demo.items())
     importing.import_paths(None, project, [demo.FOLDER / "texts"])

@@ -6,7 +6,8 @@ from typing import Any
 
 from celery import signals
 
-from annotations.services import health, jobs, turns, upkeep
+from annotations.services.jobs import health, jobs, turns
+from annotations.services.projects import upkeep
 from worker import broker
 from worker.app import app
 

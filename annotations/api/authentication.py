@@ -5,7 +5,7 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
-from annotations.services import accounts
+from annotations.services.accounts import accounts
 
 
 def token_of(request: HttpRequest) -> str:

@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from annotations.models import Project, Role
-from annotations.services import access
+from annotations.services.accounts import access
 
 Data = dict[str, Any]
 Handler = Callable[..., Any]

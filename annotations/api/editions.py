@@ -27,7 +27,11 @@ from annotations.api.jobs import JobSerializer, downloads
 from annotations.api.policy import JSONParser
 from annotations.http import attachment, contents
 from annotations.models import Document, Job, Role
-from annotations.services import documents, exporting, importing, marking, members, release, removal
+from annotations.services.accounts import members
+from annotations.services.documents import documents, removal
+from annotations.services.exports import exporting, release
+from annotations.services.imports import importing
+from annotations.services.review import marking
 
 
 class DocumentSerializer(serializers.ModelSerializer):

@@ -9,7 +9,7 @@ from rest_framework import mixins, serializers
 from annotations.api.base import Body, Data, InProject, action, operation, row_id
 from annotations.api.jobs import JobSerializer
 from annotations.models import Batch, Decision, EntityChange, Role
-from annotations.services import activity
+from annotations.services.team import activity
 
 
 class SelectionSerializer(serializers.Serializer):

@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from annotations.api.base import FlagFilter, InProject, action
 from annotations.http import attachment
 from annotations.models import Job, Role
-from annotations.services import release
+from annotations.services.exports import release
 
 
 class JobSerializer(serializers.ModelSerializer):

@@ -10,16 +10,12 @@ from annotations.api.base import Body, Data, FlagFilter, InProject, action, oper
 from annotations.api.jobs import JobSerializer
 from annotations.http import full_address
 from annotations.models import Job, ModelVersion, Project, Role
-from annotations.services import (
-    access,
-    archive,
-    overview,
-    project_tables,
-    projects,
-    reconciliation,
-    versions,
-    wikidata,
-)
+from annotations.services.accounts import access
+from annotations.services.authorities import reconciliation
+from annotations.services.database import project_tables
+from annotations.services.knowledge import wikidata
+from annotations.services.projects import archive, overview, projects
+from annotations.services.suggestions import versions
 
 
 class ProjectSerializer(serializers.ModelSerializer):

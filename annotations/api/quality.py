@@ -8,7 +8,8 @@ from annotations.api.base import Body, Data, Flag, InProject, action, operation,
 from annotations.api.jobs import JobSerializer
 from annotations.api.review import CandidateSerializer, MentionSerializer
 from annotations.models import Job, Opinion, Reading, Role, Sample
-from annotations.services import audit, audit_report, automatic, concordance, double_review
+from annotations.services.quality import audit, audit_report, automatic, double_review
+from annotations.services.review import concordance
 
 
 class TargetSerializer(serializers.Serializer):

@@ -12,12 +12,14 @@ from django.views.decorators.clickjacking import xframe_options_exempt
 from django.views.decorators.csrf import csrf_exempt
 
 from annotations.api.authentication import token_of
-from annotations.formats.dates import parse_date
+from annotations.formats.core.dates import parse_date
 from annotations.http import full_address
 from annotations.models import EntityType, Project
-from annotations.services import accounts, entities, reconciliation, search
-from annotations.services.reconciliation import Query
-from annotations.services.suggestions import Candidate
+from annotations.services.accounts import accounts
+from annotations.services.authorities import reconciliation
+from annotations.services.authorities.reconciliation import Query
+from annotations.services.register import entities, search
+from annotations.services.suggestions.suggestions import Candidate
 from linking.errors import DelicateError
 
 BATCH_SIZE = 50

@@ -10,8 +10,8 @@ from rest_framework.generics import get_object_or_404
 from annotations.api.base import Body, Data, InProject, action, operation, row_id, text
 from annotations.api.review import CandidateSerializer, OutcomeSerializer, SeenMentionsSerializer
 from annotations.models import Entity, EntityType, Identifier, Role
-from annotations.services import entries, register
-from annotations.services.history import Outcome
+from annotations.services.history.history import Outcome
+from annotations.services.register import entries, register
 
 MAX_MATCHES = 1000
 

@@ -18,16 +18,10 @@ from annotations.api.base import (
     text,
 )
 from annotations.models import EntityType, Mention, Role, State
-from annotations.services import (
-    concordance,
-    decisions,
-    groups,
-    marking,
-    review,
-    search,
-    suggestions,
-)
-from annotations.services.history import Outcome
+from annotations.services.history.history import Outcome
+from annotations.services.register import search
+from annotations.services.review import concordance, decisions, groups, marking, review
+from annotations.services.suggestions import suggestions
 
 
 class CandidateSerializer(serializers.Serializer):

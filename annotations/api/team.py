@@ -8,7 +8,8 @@ from rest_framework import mixins, serializers
 from annotations.api.base import Body, Data, InProject, action, operation, text
 from annotations.http import full_address
 from annotations.models import Invitation, Membership, Role
-from annotations.services import members, pace
+from annotations.services.accounts import members
+from annotations.services.team import team_statistics
 
 
 class MemberSerializer(serializers.ModelSerializer):
@@ -63,9 +64,9 @@ class Members(mixins.ListModelMixin, InProject):
 
     @action(detail=False)
     @operation(returns=PaceSerializer)
-    def pace(self) -> pace.Pace:
+    def pace(self) -> team_statistics.Pace:
         """Each person's work, in all and by day."""
-        return pace.measure(self.project)
+        return team_statistics.measure(self.project)
 
 
 class InvitationSerializer(serializers.ModelSerializer):

@@ -7,12 +7,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
-from annotations.formats.edition import Refusal
-from annotations.formats.markup import attributes
-from annotations.formats.page_writer import declaration
-from annotations.formats.placing import checked_span
-from annotations.formats.pointers import address, is_answer, qid_of
-from annotations.formats.records import (
+from annotations.formats.core.edition import Refusal
+from annotations.formats.core.markup import attributes
+from annotations.formats.core.placing import checked_span
+from annotations.formats.core.pointers import address, is_answer, qid_of
+from annotations.formats.core.records import (
     Block,
     Change,
     Edits,
@@ -22,8 +21,9 @@ from annotations.formats.records import (
     Reading,
     Span,
 )
-from annotations.formats.register import legal_id, tei_document, write_lists, xml_text
-from annotations.formats.tei import VERBATIM
+from annotations.formats.html.writer import declaration
+from annotations.formats.tei.reader import VERBATIM
+from annotations.formats.tei.register import legal_id, tei_document, write_lists, xml_text
 
 _TEI_BLOCKS = {
     "paragraph": ("p", {}),

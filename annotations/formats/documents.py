@@ -11,12 +11,20 @@ from pathlib import PurePosixPath
 from typing import Protocol
 
 from annotations.formats.converting import Conversion
-from annotations.formats.edition import SHARED_ENTITY, Edition, Refusal
-from annotations.formats.page import Page
-from annotations.formats.parsing import Source, decode
-from annotations.formats.placing import Placer, checked_span
-from annotations.formats.records import Block, Edits, Format, FormatError, Reading, Span, Written
-from annotations.formats.tei import TeiEdition
+from annotations.formats.core.edition import SHARED_ENTITY, Edition, Refusal
+from annotations.formats.core.parsing import Source, decode
+from annotations.formats.core.placing import Placer, checked_span
+from annotations.formats.core.records import (
+    Block,
+    Edits,
+    Format,
+    FormatError,
+    Reading,
+    Span,
+    Written,
+)
+from annotations.formats.html.reader import Page
+from annotations.formats.tei.reader import TeiEdition
 from annotations.formats.writing import splice
 
 SUFFIXES: dict[str, Format] = {

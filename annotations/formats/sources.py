@@ -12,9 +12,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from annotations.formats.core.parsing import MAX_BYTES
+from annotations.formats.core.records import FormatError
 from annotations.formats.documents import SUFFIXES
-from annotations.formats.parsing import MAX_BYTES
-from annotations.formats.records import FormatError
 
 MAX_PATH = 1000
 MAX_ZIP_FILES = 200_000

@@ -5,14 +5,21 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
-from annotations.formats.edition import SHARED_ENTITY, Edition, NewTag, Piece, Refusal, TagWriter
-from annotations.formats.markup import Element, Patch, attributes
-from annotations.formats.page import Page
-from annotations.formats.page_writer import LinkWriter, RdfaWriter, reference
-from annotations.formats.placing import Placer, Spans, checked_span
-from annotations.formats.records import Change, Edits, FormatError, Span
-from annotations.formats.tei import TeiEdition
-from annotations.formats.tei_writer import TeiWriter
+from annotations.formats.core.edition import (
+    SHARED_ENTITY,
+    Edition,
+    NewTag,
+    Piece,
+    Refusal,
+    TagWriter,
+)
+from annotations.formats.core.markup import Element, Patch, attributes
+from annotations.formats.core.placing import Placer, Spans, checked_span
+from annotations.formats.core.records import Change, Edits, FormatError, Span
+from annotations.formats.html.reader import Page
+from annotations.formats.html.writer import LinkWriter, RdfaWriter, reference
+from annotations.formats.tei.reader import TeiEdition
+from annotations.formats.tei.writer import TeiWriter
 
 Refused = list[tuple[Change, str]]
 # An element with one of these has no room for another statement.

@@ -9,8 +9,11 @@ from typing import Any
 
 from annotations.management import base
 from annotations.models import Project
-from annotations.services import corpus, detecting, engine, projects, versions, wikidata
-from annotations.services.knowledge import knowledge_base
+from annotations.services.knowledge import wikidata
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.learning import detecting, engine
+from annotations.services.projects import projects
+from annotations.services.suggestions import corpus, versions
 from linking.errors import DelicateError
 from linking.evaluation.baseline import most_frequent
 from linking.evaluation.report import Link, predicted_links

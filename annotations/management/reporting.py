@@ -1,7 +1,7 @@
 """Printing what an import did."""
 
 from annotations.management.base import Command
-from annotations.services.import_report import Report
+from annotations.services.imports.import_report import Report
 from linking.errors import DelicateError
 
 

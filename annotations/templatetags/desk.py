@@ -8,8 +8,8 @@ from django import template
 from django.utils.safestring import SafeString, mark_safe
 
 from annotations.models import Document, Mention, Status
-from annotations.services.reading import Part, Passage
-from annotations.services.suggestions import Candidate
+from annotations.services.review.text_layout import Part, Passage
+from annotations.services.suggestions.suggestions import Candidate
 from linking.records import year_of
 
 register = template.Library()

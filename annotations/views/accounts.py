@@ -17,7 +17,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from annotations.http import full_address
-from annotations.services import accounts, members, throttle, wikidata
+from annotations.services.accounts import accounts, members, throttle
+from annotations.services.knowledge import wikidata
 from annotations.views.base import Request
 from linking.errors import DelicateError
 

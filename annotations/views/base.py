@@ -10,7 +10,7 @@ from django.http.response import HttpResponseBase
 from django_htmx.middleware import HtmxDetails
 
 from annotations.models import Membership, Role
-from annotations.services import access
+from annotations.services.accounts import access
 
 
 class Request(HttpRequest):

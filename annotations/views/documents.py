@@ -10,10 +10,11 @@ from django.http import FileResponse, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
-from annotations.formats.dates import DateError
+from annotations.formats.core.dates import DateError
 from annotations.http import attachment
 from annotations.models import DocumentVersion, Project, Role, State
-from annotations.services import documents, entities, removal
+from annotations.services.documents import documents, removal
+from annotations.services.register import entities
 from annotations.views.base import Request, project_view
 
 PER_PAGE = 50

@@ -9,7 +9,9 @@ from django.views.decorators.http import require_POST, require_safe
 
 from annotations.http import attachment
 from annotations.models import JobFile, Project, Role
-from annotations.services import exporting, projects, release, wikidata
+from annotations.services.exports import exporting, release
+from annotations.services.knowledge import wikidata
+from annotations.services.projects import projects
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError
 

@@ -5,7 +5,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from annotations.models import Installation, Job
-from annotations.services import accounts, health
+from annotations.services.accounts import accounts
+from annotations.services.jobs import health
 from annotations.views.base import Request
 
 

@@ -11,7 +11,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 
 from annotations.models import Batch, Mention, Project, Role, State
-from annotations.services import activity, concordance, corpus, documents
+from annotations.services.documents import documents
+from annotations.services.review import concordance
+from annotations.services.suggestions import corpus
+from annotations.services.team import activity
 from annotations.views import inputs
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError

@@ -9,8 +9,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from annotations.models import Job, Project, Role
-from annotations.services import accounts, wikidata
-from annotations.services.knowledge import knowledge_base, vectors
+from annotations.services.accounts import accounts
+from annotations.services.knowledge import wikidata
+from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError
 

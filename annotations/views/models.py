@@ -9,8 +9,9 @@ from django.views.decorators.http import require_POST
 
 from annotations import charts
 from annotations.models import ModelVersion, Project, Role
-from annotations.services import upkeep, versions
-from annotations.services.versions import Kind
+from annotations.services.projects import upkeep
+from annotations.services.suggestions import versions
+from annotations.services.suggestions.versions import Kind
 from annotations.views.base import Request, project_view
 
 VERSIONS_SHOWN = 30

@@ -9,16 +9,12 @@ from django_htmx.http import trigger_client_event
 
 from annotations.http import attachment, full_address
 from annotations.models import JobFile, Project, Role, State
-from annotations.services import (
-    archive,
-    overview,
-    project_tables,
-    projects,
-    reconciliation,
-    suggesting,
-    wikidata,
-)
-from annotations.services.knowledge import knowledge_base
+from annotations.services.authorities import reconciliation
+from annotations.services.database import project_tables
+from annotations.services.knowledge import wikidata
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.projects import archive, overview, projects
+from annotations.services.suggestions import freshness
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError
 
@@ -76,7 +72,7 @@ def project_overview(request: Request, project: Project) -> HttpResponse:
     context = {
         "standing": standing,
         "states": [(state, standing.states[state]) for state in State if standing.states[state]],
-        "unsearched": suggesting.unsearched(project).count(),
+        "unsearched": freshness.unsearched(project).count(),
         "has_knowledge": knowledge_base().state().entities or wikidata.is_on(),
     }
     return render(request, "projects/overview.html", context)

@@ -13,15 +13,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from annotations.models import Batch, Mention, Project, Role, Sample, State
 from annotations.models.mentions import UNDECIDED
-from annotations.services import (
-    activity,
-    audit,
-    audit_report,
-    automatic,
-    concordance,
-    double_review,
-    wikidata,
-)
+from annotations.services.knowledge import wikidata
+from annotations.services.quality import audit, audit_report, automatic, double_review
+from annotations.services.review import concordance
+from annotations.services.team import activity
 from annotations.views import inputs
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError

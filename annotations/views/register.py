@@ -13,7 +13,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotations.models import Batch, Entity, EntityType, Project, Role
-from annotations.services import concordance, entities, entries, register, review, search
+from annotations.services.register import entities, entries, register, search
+from annotations.services.review import concordance, review
 from annotations.views import inputs
 from annotations.views.base import Request, project_view
 from linking import records

@@ -14,7 +14,9 @@ from django.views.decorators.http import require_POST
 from annotations import charts
 from annotations.http import full_address
 from annotations.models import Project, Role, State
-from annotations.services import members, pace, review
+from annotations.services.accounts import members
+from annotations.services.review import review
+from annotations.services.team import team_statistics
 from annotations.views import inputs
 from annotations.views.base import Request, project_view
 
@@ -25,13 +27,15 @@ NOBODY, OTHERS = "(nobody)", "(others)"
 
 @project_view(Role.LEAD)
 def team(request: Request, project: Project) -> HttpResponse:
-    figures = pace.measure(project)
+    figures = team_statistics.measure(project)
     memberships = project.memberships.select_related("user").order_by("user__username")
     roles = {member.user.get_username(): member.role for member in memberships}
     names = [*roles, *sorted(figures.people.keys() - {"", *roles})]
     context = {
         "pace": figures,
-        "people": [(n, roles.get(n), figures.people.get(n, pace.Person())) for n in names],
+        "people": [
+            (n, roles.get(n), figures.people.get(n, team_statistics.Person())) for n in names
+        ],
         "unassigned": figures.people.get(""),
         "roles": Role.choices,
         "invitations": members.open_invitations().filter(project=project),
@@ -40,7 +44,7 @@ def team(request: Request, project: Project) -> HttpResponse:
     return render(request, "team/team.html", context)
 
 
-def _charts(figures: pace.Pace) -> list[charts.Chart]:
+def _charts(figures: team_statistics.Pace) -> list[charts.Chart]:
     states = [state for state in State if state in figures.states]
     progress = charts.bars(
         "Mentions by state",

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from annotations.formats.documents import SUFFIXES
 from annotations.http import contents
 from annotations.models import Project, Role
-from annotations.services import importing
+from annotations.services.imports import importing
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError
 

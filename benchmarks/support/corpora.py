@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from annotations.formats import documents as formats
-from annotations.formats import eneide
+from annotations.formats.tables import eneide
 from benchmarks.common import DATA
 from linking.records import Document, Mention
 from linking.tables import read_table

@@ -6,9 +6,10 @@ from collections.abc import Callable, Sequence
 from django.contrib.auth.models import User
 
 from annotations.models import Entity, Mention, Project, State
-from annotations.services import decisions, groups, review, suggestions
-from annotations.services.decisions import Answer
-from annotations.services.suggestions import Offer
+from annotations.services.review import decisions, groups, review
+from annotations.services.review.decisions import Answer
+from annotations.services.suggestions import suggestions
+from annotations.services.suggestions.suggestions import Offer
 from linking.records import NIL, is_qid
 
 COSTS = {"accept": 1, "pick": 1, "untick": 1, "not in Wikidata": 1, "search": 4, "new entity": 4}

@@ -19,8 +19,10 @@ from annotations.models import (
     Status,
     Suggestion,
 )
-from annotations.services import history, projects, suggesting
-from annotations.services.suggestions import Candidate
+from annotations.services.history import history
+from annotations.services.projects import projects
+from annotations.services.suggestions import freshness
+from annotations.services.suggestions.suggestions import Candidate
 from linking.records import TYPES
 
 NAMES_PER_DOCUMENT = 20
@@ -64,7 +66,7 @@ def build(
         last = project.batches.order_by("pk").last()
         Suggestion.objects.filter(mention__project=project).update(batch=last.pk if last else 0)
         # So that workers have only what follows from new answers to do.
-        project.basis, project.followed_batch = suggesting.basis(project), last.pk if last else 0
+        project.basis, project.followed_batch = freshness.basis(project), last.pk if last else 0
         project.retrain_after = 0
         project.save()
     if connection.vendor == "postgresql":

@@ -1,7 +1,8 @@
 import pytest
 
 from annotations.middleware import MAX_REQUEST_BYTES
-from annotations.services import importing, runner
+from annotations.services.imports import importing
+from annotations.services.jobs import runner
 from benchmarks import api as benchmark
 from benchmarks.support import large_project
 from tests.api.test_rest import ROOT, as_user

@@ -6,7 +6,9 @@ from referencing import Registry, Resource
 from referencing.jsonschema import DRAFT7
 
 from annotations.models import State
-from annotations.services import accounts, decisions, reconciliation
+from annotations.services.accounts import accounts
+from annotations.services.authorities import reconciliation
+from annotations.services.review import decisions
 
 SERVICE = "/reconcile/letters/"
 

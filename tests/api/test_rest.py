@@ -11,7 +11,10 @@ from drf_spectacular.generators import SchemaGenerator
 from rest_framework.test import APIClient
 
 from annotations.models import Role
-from annotations.services import accounts, demo, projects, release, runner
+from annotations.services.accounts import accounts
+from annotations.services.exports import release
+from annotations.services.jobs import runner
+from annotations.services.projects import demo, projects
 
 ROOT = "/api/projects/letters/"
 EDITORS_WRITE = (

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from annotations.services import accounts, audit, double_review
+from annotations.services.accounts import accounts
+from annotations.services.quality import audit, double_review
 from tests.core.test_learning import accept_all
 
 SETTINGS = """

@@ -6,19 +6,15 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from annotations.models import Decision, Mention, Opinion, Project, State
-from annotations.services import (
-    archive,
-    decisions,
-    double_review,
-    marking,
-    project_tables,
-    register,
-    runner,
-    training,
-    undo,
-    upkeep,
-)
-from annotations.services.decisions import Answer
+from annotations.services.database import project_tables
+from annotations.services.history import undo
+from annotations.services.jobs import runner
+from annotations.services.learning import training
+from annotations.services.projects import archive, upkeep
+from annotations.services.quality import double_review
+from annotations.services.register import register
+from annotations.services.review import decisions, marking
+from annotations.services.review.decisions import Answer
 from benchmarks.support import samples as support
 from benchmarks.support.installation import Installation, everything
 

@@ -3,16 +3,11 @@
 import pytest
 
 from annotations.models import ModelVersion
-from annotations.services import (
-    activity,
-    corpus,
-    engine,
-    importing,
-    register,
-    scoring,
-    suggesting,
-    versions,
-)
+from annotations.services.imports import importing
+from annotations.services.learning import engine, scoring
+from annotations.services.register import register
+from annotations.services.suggestions import corpus, freshness, versions
+from annotations.services.team import activity
 from linking.ranking.memory import ANY
 
 TEI = '<TEI xmlns="http://www.tei-c.org/ns/1.0"><text><body>{}</body></text></TEI>'
@@ -47,7 +42,7 @@ def test_a_new_entry_is_offered_until_it_is_taken_back(project, mention):
     activity.undo_selection(None, project, activity.Selection(batch=corpus.last_batch(project)))
     assert offered(mention) == []
     project.refresh_from_db()
-    assert not suggesting.is_behind(project)
+    assert not freshness.is_behind(project)
 
 
 def test_an_entry_that_was_merged_away_is_forgotten(project, mention):
@@ -96,7 +91,7 @@ def test_a_model_that_arrives_during_the_first_scoring_has_its_turn(project, tak
     def overtaken(project):
         monkeypatch.setattr(engine, "memory", memory)
         versions.activate(None, project, kind, version)
-        suggesting.catch_up(project)
+        freshness.catch_up(project)
         return memory(project)
 
     monkeypatch.setattr(engine, "memory", overtaken)

@@ -6,13 +6,16 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from annotations.models import Job
-from annotations.services import importing, jobs, overview, projects, runner, suggesting
+from annotations.services.imports import importing
+from annotations.services.jobs import jobs, runner
+from annotations.services.projects import overview, projects
+from annotations.services.suggestions import freshness
 
 
 @pytest.fixture
 def handler(monkeypatch, db):
     """Sets what a "suggest" job does."""
-    return lambda work: monkeypatch.setattr(suggesting, "run_job", work)
+    return lambda work: monkeypatch.setattr(freshness, "run_job", work)
 
 
 def expire(job):

@@ -5,26 +5,15 @@ import pytest
 from django.db import connection
 
 from annotations.models import Decision, Job, ModelVersion, State
-from annotations.services import (
-    corpus,
-    decisions,
-    demo,
-    detecting,
-    importing,
-    jobs,
-    marking,
-    projects,
-    runner,
-    scoring,
-    suggesting,
-    suggestions,
-    training,
-    undo,
-    upkeep,
-    versions,
-)
-from annotations.services.decisions import Answer
-from annotations.services.knowledge import knowledge_base, vectors
+from annotations.services.history import undo
+from annotations.services.imports import importing
+from annotations.services.jobs import jobs, runner
+from annotations.services.knowledge.base import knowledge_base, vectors
+from annotations.services.learning import detecting, scoring, training
+from annotations.services.projects import demo, projects, upkeep
+from annotations.services.review import decisions, marking
+from annotations.services.review.decisions import Answer
+from annotations.services.suggestions import corpus, freshness, suggestions, versions
 from linking import records
 from linking.dense.state import DEFAULT, vector_folder
 
@@ -86,7 +75,7 @@ def test_the_worker_then_scores_the_name_again_with_that_decision(samples, edito
     runner.drain("suggest", "score")
     second.refresh_from_db()
     assert "Verdi the gardener" in [c["label"] for c in second.suggestion.candidates]
-    assert not suggesting.stale(samples).exists()
+    assert not freshness.stale(samples).exists()
 
 
 def test_rejecting_a_candidate_leaves_the_mention_open_and_offers_the_next(samples, editor):
@@ -151,7 +140,7 @@ def test_a_failed_model_download_is_reported_and_names_are_linked_without(sample
     job.refresh_from_db()
     assert job.status == Job.Status.FAILED
     assert "no-such-encoder" in job.error
-    suggesting.mark_stale(samples.mentions.all())
+    freshness.mark_stale(samples.mentions.all())
     assert scoring.score_all(samples) == samples.mentions.count()
 
 

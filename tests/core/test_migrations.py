@@ -5,7 +5,7 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from annotations.management.base import migrate
 from annotations.models import State
-from annotations.services import decisions, groups
+from annotations.services.review import decisions, groups
 
 
 @pytest.mark.django_db(transaction=True)

@@ -1,7 +1,7 @@
 import pytest
 
 from annotations.models import Project
-from annotations.services import training
+from annotations.services.learning import training
 from tests.accessibility import assert_accessible, logged_in_page
 from tests.core.test_learning import accept_all
 

@@ -9,16 +9,11 @@ import pytest
 from django.db import connection
 
 from annotations.models import Job
-from annotations.services import (
-    archive,
-    importing,
-    jobs,
-    projects,
-    storing,
-    suggesting,
-    training,
-    turns,
-)
+from annotations.services.imports import importing, storing
+from annotations.services.jobs import jobs, turns
+from annotations.services.learning import training
+from annotations.services.projects import archive, projects
+from annotations.services.suggestions import freshness
 from tests.editions.samples import tei
 
 
@@ -59,7 +54,7 @@ def test_a_small_export_overtakes_a_large_one_that_has_begun(project, other):
 def test_a_projects_short_jobs_share_one_turn(project, other, monkeypatch):
     order = []
     monkeypatch.setattr(turns, "TURN_SECONDS", 60)
-    monkeypatch.setattr(suggesting, "run_job", lambda job, _: order.append(job.project.name))
+    monkeypatch.setattr(freshness, "run_job", lambda job, _: order.append(job.project.name))
     for shard in range(3):
         jobs.enqueue("suggest", other, shard=shard)
         jobs.enqueue("suggest", project, shard=shard)

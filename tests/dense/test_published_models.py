@@ -12,7 +12,7 @@ import torch
 from django.core.management import CommandError, call_command
 from transformers import AutoModel, AutoTokenizer
 
-from annotations.services import engine
+from annotations.services.learning import engine
 from linking.dense.blink import BlinkEncoder
 from linking.dense.build import build_vectors
 from linking.dense.encoder import Text

@@ -6,8 +6,8 @@ from lxml import html
 
 from annotations.formats import documents as formats
 from annotations.models import Document, DocumentVersion, Mention, Suggestion
-from annotations.services import suggestions
-from annotations.services.knowledge import knowledge_base
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.suggestions import suggestions
 from linking.records import Entity
 
 ITEMS = [

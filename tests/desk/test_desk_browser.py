@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from annotations.models import Decision, Mention
-from annotations.services import exporting
+from annotations.services.exports import exporting
 from benchmarks.support.installation import wait_for
 from tests.accessibility import assert_accessible, logged_in_page
 

@@ -4,8 +4,9 @@ from hypothesis import strategies as st
 from lxml import html
 
 from annotations.models import Decision, Document, Mention, State
-from annotations.services import concordance, decisions, marking, reading, undo
-from annotations.services.decisions import Answer
+from annotations.services.history import undo
+from annotations.services.review import concordance, decisions, marking, text_layout
+from annotations.services.review.decisions import Answer
 from annotations.templatetags.desk import marked_text
 from linking.errors import DelicateError
 
@@ -45,7 +46,7 @@ def test_names_nest_but_neither_cross_nor_coincide(letter, editor):
     for words, reason in [("Alfieri da Asti", "cross|cannot"), ("Vittorio Alfieri", "already")]:
         with pytest.raises(DelicateError, match=reason):
             marking.add(editor, document, span(document, words), "PER")
-    text = html.fromstring(marked_text(reading.part(document), None))
+    text = html.fromstring(marked_text(text_layout.part(document), None))
     assert text.xpath("//span/span/text()") == ["Vittorio Alfieri"]
 
 
@@ -109,16 +110,16 @@ def test_a_document_is_complete_only_when_every_name_has_an_answer(tab, montis):
 
 def test_a_note_follows_the_paragraph_that_calls_it(letter):
     document = letter("<p>Uno<note>Vedi [[Monti]].</note> due.</p><p>Tre [[Foscolo]].</p>")
-    part = reading.part(document)
+    part = text_layout.part(document)
     assert [passage.kind for passage in part.passages] == ["paragraph", "note", "paragraph"]
     assert [name.surface for name in part.names] == ["Monti", "Foscolo"]
 
 
 def test_a_long_document_is_reviewed_in_parts(tab, letter, monkeypatch):
-    monkeypatch.setattr(reading, "PART_LENGTH", 100)
+    monkeypatch.setattr(text_layout, "PART_LENGTH", 100)
     document = letter(f"<p>[[Monti]] {'Molte parole. ' * 20}</p><p>[[Foscolo]]</p>")
-    count = reading.part(document).count
-    passages = [p for n in range(count) for p in reading.part(document, n + 1).passages]
+    count = text_layout.part(document).count
+    passages = [p for n in range(count) for p in text_layout.part(document, n + 1).passages]
     assert "".join(document.current.text[p.start : p.end] for p in passages).count("parole") == 20
     page = tab(f"documents/{document.pk}/")
     assert f"Part 1 of {count}" in page.text
@@ -141,7 +142,7 @@ def test_concordance_lines_count_code_points(letter):
 def test_marking_up_never_changes_the_text(text, pairs):
     spans = sorted({(a, b) for a, b in pairs if a < b <= len(text)}, key=lambda s: (s[0], -s[1]))
     marked = [Mention(pk=pk, start=a, end=b) for pk, (a, b) in enumerate(spans, 1)]
-    part = reading.Part(1, 1, 1, text, [reading.Passage(0, len(text), names=marked)])
+    part = text_layout.Part(1, 1, 1, text, [text_layout.Passage(0, len(text), names=marked)])
     page = html.fromstring(marked_text(part, None))
     assert page.text_content() == text
     for name, element in zip(marked, page.iter("span"), strict=True):

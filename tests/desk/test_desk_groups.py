@@ -4,8 +4,10 @@ from django.test.utils import CaptureQueriesContext
 from lxml import html
 
 from annotations.models import Batch, Entity, Mention, State
-from annotations.services import corpus, decisions, groups, undo
-from annotations.services.decisions import Answer
+from annotations.services.history import undo
+from annotations.services.review import decisions, groups
+from annotations.services.review.decisions import Answer
+from annotations.services.suggestions import corpus
 from benchmarks import desk
 from benchmarks.support import large_project
 from benchmarks.support.editor import Editor, fewest_keys

@@ -1,9 +1,12 @@
 import pytest
 
 from annotations.models import Decision, Mention, State
-from annotations.services import decisions, runner, search, wikidata
-from annotations.services.decisions import Answer
-from annotations.services.knowledge import knowledge_base
+from annotations.services.jobs import runner
+from annotations.services.knowledge import wikidata
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.register import search
+from annotations.services.review import decisions
+from annotations.services.review.decisions import Answer
 from annotations.templatetags import ui
 from benchmarks.support.wikidata_server import WikidataServer
 from linking.records import Entity

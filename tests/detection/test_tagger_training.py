@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from annotations.formats.eneide import read_corpus
+from annotations.formats.tables.eneide import read_corpus
 from linking.detection import tagger as tagger_module
 from linking.detection.detectors import detect, load_detector
 from linking.detection.tagger import SHIPPED, Tagger

@@ -5,8 +5,10 @@ import pytest
 from django.core.management import call_command
 
 from annotations.models import Mention
-from annotations.services import decisions, marking, projects, undo
-from annotations.services.decisions import Answer
+from annotations.services.history import undo
+from annotations.services.projects import projects
+from annotations.services.review import decisions, marking
+from annotations.services.review.decisions import Answer
 
 
 class Edition:

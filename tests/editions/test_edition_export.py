@@ -8,8 +8,9 @@ from lxml import etree
 
 from annotations.formats import documents as formats
 from annotations.models import Mention, Project
-from annotations.services import register, release
-from annotations.services.identities import REGISTER_FILE
+from annotations.services.exports import release
+from annotations.services.imports.identities import REGISTER_FILE
+from annotations.services.register import register
 from tests.editions.samples import COLUMNS, WIKIDATA, people, tei, written
 
 MONTI = '<persName ref="#p1">Monti</persName>'

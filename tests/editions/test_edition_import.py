@@ -6,8 +6,11 @@ from django.core.management import CommandError
 
 from annotations.formats import sources
 from annotations.models import Decision, DocumentVersion, Entity, JobFile
-from annotations.services import documents, importing, register, runner, storing
-from annotations.services.knowledge import knowledge_base
+from annotations.services.documents import documents
+from annotations.services.imports import importing, storing
+from annotations.services.jobs import runner
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.register import register
 from linking import records
 from tests.editions.samples import COLUMNS, WIKIDATA, people, tei, written
 

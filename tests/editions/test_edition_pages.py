@@ -9,7 +9,10 @@ from django.urls import reverse
 from playwright.sync_api import expect
 
 from annotations.models import JobFile
-from annotations.services import exporting, importing, projects, runner
+from annotations.services.exports import exporting
+from annotations.services.imports import importing
+from annotations.services.jobs import runner
+from annotations.services.projects import projects
 from tests.accessibility import assert_accessible, logged_in_page
 from tests.editions.samples import WIKIDATA, tei, written
 

@@ -1,5 +1,6 @@
 from annotations.models import DocumentVersion, Mention
-from annotations.services import marking, register
+from annotations.services.register import register
+from annotations.services.review import marking
 from tests.editions.samples import WIKIDATA, people, tei
 
 PARIS = (

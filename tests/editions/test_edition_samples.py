@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from annotations.services import marking, register
+from annotations.services.register import register
+from annotations.services.review import marking
 from linking.errors import DelicateError
 
 

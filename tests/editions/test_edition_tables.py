@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotations.formats import corpus, eneide
+from annotations.formats.tables import corpus, eneide
 from linking.errors import DelicateError
 from linking.records import Document, Mention
 from linking.tables import read_table, write_table

@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError
 from django.urls import reverse
 
-from annotations.services import removal
+from annotations.services.documents import removal
 from linking.errors import DelicateError
 from tests.editions.samples import COLUMNS, WIKIDATA, people, tei
 

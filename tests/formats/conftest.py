@@ -1,6 +1,6 @@
 import pytest
 
-from annotations.formats.schema import load_schema
+from annotations.formats.tei.schema import load_schema
 
 
 @pytest.fixture(scope="session")

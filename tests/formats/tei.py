@@ -1,11 +1,11 @@
 """Small TEI files, and what the tests ask of them."""
 
-from annotations.formats.documents import read, write
-from annotations.formats.records import (
+from annotations.formats.core.records import (
     Change,
     Edits,
     Identifier,
 )
+from annotations.formats.documents import read, write
 
 Q1, Q2 = Identifier("wikidata", "Q1"), Identifier("wikidata", "Q2")
 

@@ -1,7 +1,7 @@
 import random
 import re
 
-from annotations.formats.anchors import reanchor
+from annotations.formats.core.anchors import reanchor
 from annotations.formats.documents import read
 
 OLD = "Parigi è lontana da qui.\nScrivo a Parigi ogni mese dell'anno.\nDa Parigi nessuna risposta."

@@ -1,6 +1,6 @@
 import pytest
 
-from annotations.formats.dates import DateError, column_order, date_key, parse_date
+from annotations.formats.core.dates import DateError, column_order, date_key, parse_date
 
 SPELLINGS = {
     "1816-12-09": [

@@ -10,8 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyRdfa import pyRdfa
 
-from annotations.formats.documents import read, to_rdfa, to_tei, write
-from annotations.formats.records import (
+from annotations.formats.core.records import (
     NOT_IN_WIKIDATA,
     Change,
     Edits,
@@ -19,6 +18,7 @@ from annotations.formats.records import (
     FormatError,
     Identifier,
 )
+from annotations.formats.documents import read, to_rdfa, to_tei, write
 
 Q1, Q2 = Identifier("wikidata", "Q1"), Identifier("wikidata", "Q2")
 URI = "http://www.wikidata.org/entity/"

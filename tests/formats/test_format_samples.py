@@ -10,12 +10,12 @@ from lxml import etree
 from pyRdfa import pyRdfa
 from rdflib import URIRef
 
-from annotations.formats import tei_elements
+from annotations.formats.core.pointers import qid_of
+from annotations.formats.core.records import NOT_IN_WIKIDATA, Change, Edits, Identifier
 from annotations.formats.documents import read, span_check, to_rdfa, to_tei, write
-from annotations.formats.pointers import qid_of
-from annotations.formats.records import NOT_IN_WIKIDATA, Change, Edits, Identifier
-from annotations.formats.register import write_register
-from annotations.formats.schema import compare_errors, schema_errors
+from annotations.formats.tei import elements
+from annotations.formats.tei.register import write_register
+from annotations.formats.tei.schema import compare_errors, schema_errors
 from linking.records import TYPES
 
 DATES = {
@@ -287,8 +287,8 @@ def test_the_element_tables_agree_with_the_schema(shared_data):
     content = {
         e.get("name"): set(allowed(e, set())) for e in schema.iter(f"{rng}element") if e.get("name")
     }
-    names = {*tei_elements.NAME_TAGS.values(), *tei_elements.GENERIC_NAMES}
+    names = {*elements.NAME_TAGS.values(), *elements.GENERIC_NAMES}
     with_text = {name for name, children in content.items() if f"{rng}text" in children}
-    assert {name for name in with_text if names <= content[name]} == tei_elements.HOLDS_NAMES
-    assert with_text - tei_elements.HOLDS_NAMES <= tei_elements.HOLDS_NO_NAMES
-    assert all(content[name] >= tei_elements.FITS_IN_NAMES for name in names)
+    assert {name for name in with_text if names <= content[name]} == elements.HOLDS_NAMES
+    assert with_text - elements.HOLDS_NAMES <= elements.HOLDS_NO_NAMES
+    assert all(content[name] >= elements.FITS_IN_NAMES for name in names)

@@ -4,13 +4,13 @@
 
 import pytest
 
-from annotations.formats.documents import read
-from annotations.formats.pointers import address, parse_pointer
-from annotations.formats.records import (
+from annotations.formats.core.pointers import address, parse_pointer
+from annotations.formats.core.records import (
     FormatError,
     Identifier,
 )
-from annotations.formats.schema import schema_errors
+from annotations.formats.documents import read
+from annotations.formats.tei.schema import schema_errors
 from tests.formats.tei import Q1, names, tei
 
 

@@ -2,15 +2,15 @@
 # Markup reads best on one line.
 # ruff: noqa: E501
 
-from annotations.formats.documents import read, write
-from annotations.formats.records import (
+from annotations.formats.core.records import (
     Change,
     Edits,
     Entry,
     Identifier,
 )
-from annotations.formats.register import legal_id, write_register
-from annotations.formats.schema import schema_errors
+from annotations.formats.documents import read, write
+from annotations.formats.tei.register import legal_id, write_register
+from annotations.formats.tei.schema import schema_errors
 from tests.formats.tei import Q1, URI, tei
 
 

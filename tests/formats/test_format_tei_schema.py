@@ -2,10 +2,10 @@
 
 import pytest
 
-from annotations.formats.records import (
+from annotations.formats.core.records import (
     FormatError,
 )
-from annotations.formats.schema import compare_errors, load_schema
+from annotations.formats.tei.schema import compare_errors, load_schema
 from tests.formats.tei import tei
 
 

@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from annotations.formats.documents import read, span_check, to_rdfa, to_tei, write
-from annotations.formats.records import (
+from annotations.formats.core.records import (
     NOT_IN_WIKIDATA,
     Change,
     Convention,
     Edits,
     Identifier,
 )
-from annotations.formats.schema import schema_errors
+from annotations.formats.documents import read, span_check, to_rdfa, to_tei, write
+from annotations.formats.tei.schema import schema_errors
 from tests.formats.tei import Q1, Q2, URI, changed, names, p4, span, tei
 
 

@@ -8,8 +8,7 @@ from io import BytesIO
 import pytest
 from pyRdfa import pyRdfa
 
-from annotations.formats.documents import read, to_rdfa, to_tei, write
-from annotations.formats.records import (
+from annotations.formats.core.records import (
     NOT_IN_WIKIDATA,
     Change,
     Edits,
@@ -17,6 +16,7 @@ from annotations.formats.records import (
     FormatError,
     Identifier,
 )
+from annotations.formats.documents import read, to_rdfa, to_tei, write
 
 Q1, Q2 = Identifier("wikidata", "Q1"), Identifier("wikidata", "Q2")
 ENTRY = Identifier("file", "register.xml#p1")

@@ -4,9 +4,9 @@ from dataclasses import asdict
 import pytest
 
 from annotations.models import DocumentVersion, Mention, Suggestion
-from annotations.services import decisions
-from annotations.services.knowledge import knowledge_base
-from annotations.services.suggestions import Candidate
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.review import decisions
+from annotations.services.suggestions.suggestions import Candidate
 from linking.records import Entity
 
 ITEMS = {

@@ -10,7 +10,8 @@ from django.urls import reverse
 from django.utils import timezone
 
 from annotations.models import ApiToken, Attempt, Installation, Invitation
-from annotations.services import accounts, members, projects, throttle
+from annotations.services.accounts import accounts, members, throttle
+from annotations.services.projects import projects
 from linking.errors import DelicateError
 
 pytestmark = pytest.mark.django_db

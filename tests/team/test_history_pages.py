@@ -5,8 +5,13 @@ from django.core.exceptions import PermissionDenied
 from django.utils import timezone
 
 from annotations.models import Batch, Tally
-from annotations.services import activity, corpus, history, members, pace, register, runner
-from annotations.services.activity import Selection
+from annotations.services.accounts import members
+from annotations.services.history import history
+from annotations.services.jobs import runner
+from annotations.services.register import register
+from annotations.services.suggestions import corpus
+from annotations.services.team import activity, team_statistics
+from annotations.services.team.activity import Selection
 from annotations.views import history as views
 from linking.errors import DelicateError
 
@@ -107,14 +112,14 @@ def test_pace_counts_each_action_once(project, lead, editor, write, decide, sugg
     suggest(mentions, Q1=0.9)
     members.assign(lead, project, project.documents.all(), "editor1")
     days_ago(decide(editor, mentions[:3], "Q1"), 10)
-    pace.measure(project)
+    team_statistics.measure(project)
     decide(editor, mentions[3:4], "Q2")
-    figures = pace.measure(project)
+    figures = team_statistics.measure(project)
     person = figures.people["editor1"]
     assert (person.total.answers_per_action, person.total.acceptance) == (2, 0.75)
     assert (person.documents, person.waiting, figures.answers_last_week) == (1, 1, 1)
     Tally.objects.all().delete()
-    assert pace.measure(project).people["editor1"].total == person.total
+    assert team_statistics.measure(project).people["editor1"].total == person.total
 
 
 def test_documents_are_assigned_by_tick_or_by_filter(client, project, lead, editor, viewer, write):

@@ -6,17 +6,11 @@ from django.urls import reverse
 from sklearn.metrics import cohen_kappa_score
 
 from annotations.models import Mention, Reading
-from annotations.services import (
-    activity,
-    audit,
-    audit_report,
-    automatic,
-    corpus,
-    double_review,
-    estimates,
-    register,
-    runner,
-)
+from annotations.services.jobs import runner
+from annotations.services.quality import audit, audit_report, automatic, double_review, estimates
+from annotations.services.register import register
+from annotations.services.suggestions import corpus
+from annotations.services.team import activity
 from linking.errors import DelicateError
 
 pytestmark = pytest.mark.usefixtures("items")

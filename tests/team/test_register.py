@@ -4,7 +4,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from annotations.models import Entity, Mention
-from annotations.services import activity, entities, entries, projects, register
+from annotations.services.projects import projects
+from annotations.services.register import entities, entries, register
+from annotations.services.team import activity
 from linking.errors import DelicateError
 
 pytestmark = pytest.mark.usefixtures("items")

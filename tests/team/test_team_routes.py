@@ -8,8 +8,11 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from annotations.models import Role
-from annotations.services import audit, double_review, members, projects, register
-from annotations.services.suggestions import Candidate
+from annotations.services.accounts import members
+from annotations.services.projects import projects
+from annotations.services.quality import audit, double_review
+from annotations.services.register import register
+from annotations.services.suggestions.suggestions import Candidate
 from annotations.urls import register as register_urls
 from annotations.urls import team as team_urls
 from tests.accessibility import assert_accessible, logged_in_page

@@ -4,7 +4,8 @@ import pytest
 from django.utils import timezone
 
 from annotations.models import Document, DocumentVersion, Job, Mention, Origin
-from annotations.services import runner, wikidata
+from annotations.services.jobs import runner
+from annotations.services.knowledge import wikidata
 from benchmarks.support.wikidata_server import WikidataServer
 from linking.records import Entity
 

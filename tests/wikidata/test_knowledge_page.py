@@ -1,7 +1,7 @@
 import pytest
 from django.urls import reverse
 
-from annotations.services import wikidata
+from annotations.services.knowledge import wikidata
 from benchmarks.support.wikidata_server import Reply
 
 

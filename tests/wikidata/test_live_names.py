@@ -10,8 +10,11 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from annotations.models import Job
-from annotations.services import fetching, projects, runner, wikidata
-from annotations.services.knowledge import knowledge_base, vectors
+from annotations.services.authorities import fetching
+from annotations.services.jobs import runner
+from annotations.services.knowledge import wikidata
+from annotations.services.knowledge.base import knowledge_base, vectors
+from annotations.services.projects import projects
 from benchmarks.support.wikidata_server import Reply, WikidataServer, error, statement
 from linking.errors import DelicateError
 from linking.progress import silent

@@ -8,9 +8,11 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from annotations.models import Entity
-from annotations.services import decisions, entities, register, wikidata
-from annotations.services.decisions import Answer
-from annotations.services.knowledge import knowledge_base
+from annotations.services.knowledge import wikidata
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.register import entities, register
+from annotations.services.review import decisions
+from annotations.services.review.decisions import Answer
 from benchmarks.support.wikidata_server import statement
 from linking import records
 

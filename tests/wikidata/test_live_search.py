@@ -3,8 +3,8 @@
 import pytest
 
 from annotations.models import Job
-from annotations.services import wikidata
-from annotations.services.knowledge import knowledge_base
+from annotations.services.knowledge import wikidata
+from annotations.services.knowledge.base import knowledge_base
 from benchmarks.support.wikidata_server import Reply, error
 from linking.records import Entity
 

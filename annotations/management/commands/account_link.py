@@ -5,7 +5,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from annotations.management import base
-from annotations.services import accounts
+from annotations.services.accounts import accounts
 from linking.errors import DelicateError
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from django.conf import settings
 
-from annotations.formats.dates import parse_date
+from annotations.formats.core.dates import parse_date
 from annotations.management.base import Command as BaseCommand
-from annotations.services.knowledge import knowledge_base
+from annotations.services.knowledge.base import knowledge_base
 from linking.dense.build import build_vectors
 from linking.errors import DelicateError
 from linking.kb.sources import DumpOptions, build_from_files

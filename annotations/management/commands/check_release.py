@@ -3,7 +3,8 @@ from pathlib import Path
 from typing import Any
 
 from annotations.management import base
-from annotations.services import exporting, projects, release
+from annotations.services.exports import exporting, release
+from annotations.services.projects import projects
 from linking.errors import DelicateError
 
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from annotations.formats import eneide
+from annotations.formats.tables import eneide
 from annotations.management.linking import LinkingCommand
-from annotations.services import corpus
+from annotations.services.suggestions import corpus
 from linking.errors import DelicateError
 from linking.evaluation.report import Link, gold_links, outward, report, surfaces
 from linking.ranking.examples import undecided

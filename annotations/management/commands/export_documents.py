@@ -3,7 +3,8 @@ from pathlib import Path
 from typing import Any
 
 from annotations.management import base
-from annotations.services import exporting, projects
+from annotations.services.exports import exporting
+from annotations.services.projects import projects
 from linking.errors import DelicateError
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from annotations.management import base
-from annotations.services import archive, projects
+from annotations.services.projects import archive, projects
 from linking.errors import DelicateError
 from linking.files import replacing
 

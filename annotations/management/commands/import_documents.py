@@ -3,7 +3,8 @@ from pathlib import Path
 from typing import Any
 
 from annotations.management import base, reporting
-from annotations.services import importing, projects
+from annotations.services.imports import importing
+from annotations.services.projects import projects
 
 
 class Command(base.Command):

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from annotations.management import base
-from annotations.services import archive
+from annotations.services.projects import archive
 
 
 class Command(base.Command):

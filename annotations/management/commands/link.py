@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from annotations.formats import eneide
+from annotations.formats.tables import eneide
 from annotations.management.linking import LinkingCommand
 from linking.errors import DelicateError
 from linking.files import replacing

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from annotations.management import base
-from annotations.services import backup
+from annotations.services.projects import backup
 
 
 class Command(base.Command):

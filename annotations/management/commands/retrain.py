@@ -2,7 +2,10 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotations.management import base
-from annotations.services import corpus, projects, training, wikidata
+from annotations.services.knowledge import wikidata
+from annotations.services.learning import training
+from annotations.services.projects import projects
+from annotations.services.suggestions import corpus
 
 
 class Command(base.Command):

@@ -3,8 +3,10 @@ from typing import Any
 
 from annotations.management import base
 from annotations.models.mentions import UNDECIDED
-from annotations.services import detecting, projects, scoring, wikidata
-from annotations.services.knowledge import knowledge_base
+from annotations.services.knowledge import wikidata
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.learning import detecting, scoring
+from annotations.services.projects import projects
 
 
 class Command(base.Command):

@@ -5,8 +5,8 @@ from typing import Any
 from django.conf import settings
 
 from annotations.management.base import Command as BaseCommand
-from annotations.services import projects
-from annotations.services.knowledge import knowledge_base
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.projects import projects
 from linking.dense.state import chosen_encoder
 
 
@@ -24,7 +24,7 @@ class Command(BaseCommand):
         add("--fine-tune", action="store_true", help="train the transformer's own weights too")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        from annotations.services.corpus import decided_documents
+        from annotations.services.suggestions.corpus import decided_documents
         from linking.dense.retraining import Plan, train_encoder
 
         plan = Plan(options["entities"], options["epochs"], options["layers"], options["fine_tune"])

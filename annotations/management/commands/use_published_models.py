@@ -4,7 +4,7 @@ from typing import Any
 from django.conf import settings
 
 from annotations.management.base import Command as BaseCommand
-from annotations.services.knowledge import knowledge_base
+from annotations.services.knowledge.base import knowledge_base
 from linking.dense.state import vector_state
 from linking.errors import DelicateError
 

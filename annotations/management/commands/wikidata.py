@@ -2,8 +2,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotations.management import base
-from annotations.services import projects, wikidata
-from annotations.services.knowledge import knowledge_base
+from annotations.services.knowledge import wikidata
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.projects import projects
 
 
 class Command(base.Command):
@@ -36,7 +37,7 @@ class Command(base.Command):
         return None
 
     def _update(self, action: str, name: str) -> None:
-        from annotations.services import fetching
+        from annotations.services.authorities import fetching
 
         project = projects.named(name)
         if action == "refresh":

@@ -20,10 +20,13 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.http import urlencode
 
 from annotations.models import Decision, Mention, Project, State
-from annotations.services import decisions, entities, review, undo, wikidata
-from annotations.services.history import Outcome
-from annotations.services.knowledge import knowledge_base
-from annotations.services.suggestions import NOTHING, Assumed
+from annotations.services.history import undo
+from annotations.services.history.history import Outcome
+from annotations.services.knowledge import wikidata
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.register import entities
+from annotations.services.review import decisions, review
+from annotations.services.suggestions.suggestions import NOTHING, Assumed
 from annotations.views.base import Request
 from annotations.views.desk.scope import MAX_PK, Skips, read_filters, scope_of
 from linking.errors import DelicateError

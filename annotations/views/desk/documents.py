@@ -8,8 +8,8 @@ from django.urls import reverse
 from django_htmx.http import replace_url
 
 from annotations.models import Document, EntityType, Mention, Project, Role, State
-from annotations.services import marking, reading, review
-from annotations.services.history import Outcome
+from annotations.services.history.history import Outcome
+from annotations.services.review import marking, review, text_layout
 from annotations.views.base import Request, project_view
 from annotations.views.desk.base import Desk, Report, Verb, names, whole
 from annotations.views.desk.queue import panel, with_details
@@ -62,7 +62,7 @@ def _repeats(source: Mention | None, text: str) -> dict[str, Any]:
     return {}
 
 
-def _position(desk: Desk, document: Document) -> tuple[reading.Part, Mention | None]:
+def _position(desk: Desk, document: Document) -> tuple[text_layout.Part, Mention | None]:
     """The part to show, and the name in it that the next answer is about."""
     asked, report = desk.request.GET, desk.report
     added = [mention.pk for mention in report.outcome.changed if desk.verb == "add"]
@@ -72,7 +72,7 @@ def _position(desk: Desk, document: Document) -> tuple[reading.Part, Mention | N
     current = names.filter(pk=pks[0]).first()
     if current is None and "part" not in asked:
         current = waiting.first()
-    part = reading.part(document, whole(asked.get("part", "1")), holding=current)
+    part = text_layout.part(document, whole(asked.get("part", "1")), holding=current)
     if current is None:
         first = next(iter(_open(part.names) or part.names), None)
         return part, first and names.get(pk=first.pk)
@@ -81,7 +81,7 @@ def _position(desk: Desk, document: Document) -> tuple[reading.Part, Mention | N
         if onward := _open(part.names[at + 1 :] + part.names[:at]):
             return part, names.get(pk=onward[0].pk)
         if elsewhere := waiting.exclude(pk=current.pk).first():
-            return reading.part(document, holding=elsewhere), elsewhere
+            return text_layout.part(document, holding=elsewhere), elsewhere
     return part, current
 
 
@@ -89,7 +89,7 @@ def _open(names: list[Mention]) -> list[Mention]:
     return [name for name in names if name.state == State.OPEN]
 
 
-def _neighbours(part: reading.Part, current: Mention) -> dict[str, Mention | None]:
+def _neighbours(part: text_layout.Part, current: Mention) -> dict[str, Mention | None]:
     around = [None, *part.names, None]
     if current not in around:
         return {}

@@ -8,7 +8,7 @@ from django.views.decorators.cache import never_cache
 from django_htmx.http import replace_url
 
 from annotations.models import Project, Role
-from annotations.services import concordance, groups, review
+from annotations.services.review import concordance, groups, review
 from annotations.views.base import Request, project_view
 from annotations.views.desk.base import Desk, Report, whole
 

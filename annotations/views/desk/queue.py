@@ -7,7 +7,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
 from annotations.models import Document, Mention, Project, Role, Status
-from annotations.services import concordance, review, suggestions
+from annotations.services.review import concordance, review
+from annotations.services.suggestions import suggestions
 from annotations.views.base import Request, project_view
 from annotations.views.desk.base import Desk, whole
 

@@ -6,7 +6,7 @@ from django import forms
 
 from annotations.models import EntityType, Project, State
 from annotations.models.mentions import UNDECIDED
-from annotations.services.review import Scope
+from annotations.services.review.review import Scope
 from annotations.views import inputs
 from annotations.views.base import Request
 from linking.errors import DelicateError

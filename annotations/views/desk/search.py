@@ -4,8 +4,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from annotations.models import Project, Role
-from annotations.services import search as searching
-from annotations.services import wikidata as live
+from annotations.services.knowledge import wikidata as live
+from annotations.services.register import search as searching
 from annotations.views.base import Request, project_view
 from annotations.views.desk.base import whole
 from linking.errors import DelicateError

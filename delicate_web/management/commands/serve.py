@@ -8,7 +8,9 @@ from waitress import create_server
 
 from annotations.management import base
 from annotations.middleware import MAX_REQUEST_BYTES
-from annotations.services import accounts, demo, jobs
+from annotations.services.accounts import accounts
+from annotations.services.jobs import jobs
+from annotations.services.projects import demo
 from delicate_web import processes
 from delicate_web.wsgi import application
 from linking.errors import DelicateError

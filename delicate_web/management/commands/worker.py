@@ -3,7 +3,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotations.management import base
-from annotations.services import jobs
+from annotations.services.jobs import jobs
 from delicate_web import processes
 from worker import broker
 from worker.app import app

@@ -1,0 +1,1 @@
+"""What all formats share: parsing, the reading text, pointers and dates."""

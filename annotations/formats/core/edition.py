@@ -1,0 +1,280 @@
+"""What TEI and HTML files have in common once parsed: a reading text and tagged names."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+from urllib.parse import quote
+
+from annotations.formats.core.flow import Flow, Gap
+from annotations.formats.core.markup import Element, Patch
+from annotations.formats.core.parsing import Source
+from annotations.formats.core.pointers import AUTOMATIC, OURS, Pointers, is_answer, qid_of
+from annotations.formats.core.records import (
+    BlockKind,
+    Change,
+    Edits,
+    Identifier,
+    Name,
+    Reading,
+    Span,
+)
+
+SHARED_ENTITY = "The tag comes out of an entity, which other passages may share."
+
+
+class Refusal(Exception):
+    """A change that the file cannot hold. The message says why."""
+
+
+@dataclass(slots=True)
+class Tag:
+    """The elements that mark one name."""
+
+    name: Name
+    parts: list[Element]
+    """More than one where the name crosses the border of another element."""
+    twins: list[Element] = field(default_factory=list)
+    """Other elements round the very same words, whose pointers count too."""
+
+    @property
+    def elements(self) -> list[Element]:
+        return self.parts + self.twins
+
+
+@dataclass(slots=True)
+class Piece:
+    """A stretch of one element's content that a single tag can wrap."""
+
+    parent: Element
+    start: int
+    end: int
+    starts_in_cdata: bool = False
+    ends_in_cdata: bool = False
+
+
+@dataclass(slots=True)
+class NewTag:
+    name: str
+    attrs: dict[str, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Spelling:
+    """A format's names for the attributes that both formats need."""
+
+    id: str
+    next: str
+    previous: str
+    resp: str
+    cert: str
+    mark: str = "#"
+    """What stands before an id in `next` and `previous`."""
+
+
+class Edition(ABC):
+    """A parsed file."""
+
+    reading: Reading
+    pointers: Pointers
+    spelling: Spelling
+    ignore_case = False
+
+    def __init__(self, source: Source, root: Element) -> None:
+        self.source, self.root = source, root
+        self.flow = Flow(source.text)
+        self.tags: dict[Span, Tag] = {}
+        self.notes: deque[tuple[Element, int]] = deque()
+        self.marked: list[Element] = []
+        """The elements met in the text that may be names, outer before inner."""
+
+    @abstractmethod
+    def interpret(self) -> Self:
+        """Find the names and all else in `reading`. Until then only the text has been read."""
+
+    @abstractmethod
+    def read_content(self, element: Element) -> None:
+        """Add an element's children to the flow."""
+
+    @abstractmethod
+    def name_at(self, element: Element, span: Span) -> Name | None: ...
+
+    @abstractmethod
+    def holds_names(self, element: Element) -> bool:
+        """Whether a name is known to be allowed among its children."""
+
+    @abstractmethod
+    def takes_tag(self, element: Element) -> bool:
+        """Whether its own text may be tagged."""
+
+    @abstractmethod
+    def fits_in_name(self, element: Element) -> bool: ...
+
+    def wraps_whole(self, element: Element) -> bool:
+        """Whether a name that fills the element goes round it rather than inside."""
+        return False
+
+    def release(self) -> None:
+        """Free the tree at once. Its nodes refer to each other, so it would otherwise linger."""
+        for element in (*self.root.lineage(), *self.root.descendants()):
+            element.children.clear()
+        self.flow.nodes.clear()
+
+    @cached_property
+    def references(self) -> Counter[str]:
+        """How often the source points at each id."""
+        return Counter(re.findall(r"#([\w.:-]+)", self.source.text))
+
+    def read_block(self, element: Element, kind: BlockKind | None) -> None:
+        flow, outer = self.flow, self.flow.kind
+        if kind and outer != "note":
+            flow.kind = kind
+        flow.gap(Gap.BLOCK)
+        self.read_content(element)
+        flow.gap(Gap.BLOCK)
+        flow.kind = outer
+
+    def finish_text(self) -> None:
+        """Read the notes, after the text that they interrupt."""
+        while self.notes:
+            note, self.flow.anchor = self.notes.popleft()
+            self.read_block(note, "note")
+        self.flow.finish()
+
+    def find_tags(self) -> None:
+        for tag in self._joined_tags():
+            span = tag.name.start, tag.name.end
+            self.tags[span] = _merge(self.tags[span], tag) if span in self.tags else tag
+        self.tags = dict(sorted(self.tags.items(), key=lambda item: (item[0][0], -item[0][1])))
+
+    def _joined_tags(self) -> Iterator[Tag]:
+        """Names, each with its parts joined where nothing but white space divides them."""
+        awaited: dict[str, Tag] = {}
+        tags = []
+        for element in self.marked:
+            span = self.flow.span(element)
+            if not span or not (name := self.name_at(element, span)):
+                continue
+            tag = awaited.pop(element.get(self.spelling.id), None)
+            if tag and tag.name.end <= name.start and self._blank(tag.name.end, name.start):
+                pointers = tuple(dict.fromkeys(tag.name.pointers + name.pointers))
+                tag.name = replace(tag.name, end=name.end, pointers=pointers)
+                tag.parts.append(element)
+            else:
+                tags.append(tag := Tag(name, [element]))
+            if following := element.get(self.spelling.next).removeprefix("#"):
+                awaited[following] = tag
+        return iter(tags)
+
+    def _blank(self, start: int, end: int) -> bool:
+        return end - start < 100 and not self.flow.text[start:end].strip()
+
+    def make_name(
+        self, element: Element, span: Span, type: str, found: Iterable[Identifier]
+    ) -> Name:
+        resp = element.get(self.spelling.resp).split()
+        others = " ".join(token for token in resp if token != AUTOMATIC)
+        cert = element.get(self.spelling.cert)
+        return Name(*span, type, tuple(dict.fromkeys(found)), AUTOMATIC in resp, others, cert)
+
+
+def _merge(outer: Tag, inner: Tag) -> Tag:
+    """Two tags round the same words are one name, led by the outermost that has a pointer."""
+    lead, other = (
+        (inner, outer) if inner.name.pointers and not outer.name.pointers else (outer, inner)
+    )
+    if lead.name.type and other.name.type and lead.name.type != other.name.type:
+        return lead
+    name = replace(
+        lead.name,
+        type=lead.name.type or other.name.type,
+        pointers=tuple(dict.fromkeys(lead.name.pointers + other.name.pointers)),
+        automatic=lead.name.automatic or other.name.automatic,
+    )
+    return Tag(name, lead.parts, lead.twins + other.elements)
+
+
+class TagWriter(ABC):
+    """Says in one format's own words what a change asks for."""
+
+    def __init__(self, edition: Edition, patch: Patch, edits: Edits) -> None:
+        self.patch, self.edits = patch, edits
+        self.spelling, self.pointers = edition.spelling, edition.pointers
+
+    @abstractmethod
+    def new_tags(self, change: Change, pieces: list[Piece]) -> list[NewTag]:
+        """The tags for an untagged name, outermost first: one, unless it cannot hold all links."""
+
+    @abstractmethod
+    def retype(self, element: Element, type: str) -> None: ...
+
+    @abstractmethod
+    def keep_as_name(self, element: Element, type: str) -> None:
+        """Mark an element that may have been known for a name only by the link that it loses."""
+
+    @abstractmethod
+    def drop(self, element: Element, identifiers: set[Identifier]) -> None: ...
+
+    @abstractmethod
+    def add(self, element: Element, identifier: Identifier, change: Change) -> bool:
+        """False if the element has no room for it."""
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Bring the file's own register up to date."""
+
+    def holders(self, tag: Tag, identifier: Identifier) -> set[Identifier]:
+        """The tag's pointers that already lead to an identifier."""
+        return {identifier} & set(tag.name.pointers)
+
+    def superseded(self, tag: Tag, answer: Identifier) -> set[Identifier]:
+        return {p for p in tag.name.pointers if is_answer(p) and p != answer}
+
+    def edit(self, tag: Tag, change: Change) -> list[Identifier]:
+        """Change a tagged name. Returns the links that need a tag of their own inside it."""
+        name = tag.name
+        dropped = set(change.drop) & set(name.pointers) - set(change.add)
+        for answer in filter(is_answer, change.add):
+            dropped |= self.superseded(tag, answer)
+        added = [i for i in dict.fromkeys(change.add) if not self.holders(tag, i) - dropped]
+        restated = bool(change.add) and name.automatic != change.automatic
+        retyped = bool(change.type and name.type and change.type != name.type)
+        if (dropped or added or restated or retyped) and any(e.virtual for e in tag.elements):
+            raise Refusal(SHARED_ENTITY)
+        for element in tag.elements:
+            if retyped:
+                self.retype(element, change.type)
+            self.drop(element, dropped)
+        change = replace(change, type=change.type or name.type)
+        left = [i for i in added if {self.add(part, i, change) for part in tag.parts} != {True}]
+        if dropped and not qid_of(added):
+            self.keep_as_name(tag.parts[0], change.type)
+        signed = len(left) < len(added) or (restated and not left)
+        unlinked = any(map(is_answer, dropped)) or (dropped and dropped == set(name.pointers))
+        for element in tag.elements if signed or unlinked or restated else ():
+            now = [element.get(self.spelling.resp), element.get(self.spelling.cert)]
+            signer = change if signed and element in tag.parts else None
+            for attribute, value in self.signature(signer, *now).items():
+                self.patch.set(element, attribute, value)
+        return left
+
+    def signature(self, change: Change | None, resp: str = "", cert: str = "") -> dict[str, str]:
+        """Who made a link and how surely, beside what the edition itself says of its tag."""
+        theirs = [token for token in resp.split() if not token.startswith(OURS)]
+        if len(theirs) < len(resp.split()):
+            resp, cert = " ".join(theirs), cert if theirs else ""
+        if change and change.add:
+            ours = [AUTOMATIC] if change.automatic else _responsible(change.resp)
+            resp = " ".join(filter(None, [resp, *(token for token in ours if token not in theirs)]))
+            cert = cert or change.cert
+        return {self.spelling.resp: resp, self.spelling.cert: cert}
+
+
+def _responsible(who: str) -> Sequence[str]:
+    """A user name becomes a URN: a "#name" would dangle, since the header is left alone."""
+    if not who or who.startswith(("#", "http://", "https://", "urn:")):
+        return who.split()
+    return [f"{OURS}user:{quote(who, safe='@')}"]

@@ -1,0 +1,207 @@
+"""What a TEI file says about its document: title, date, correspondents and language."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from annotations.formats.core.dates import DateError, DateRange, date_key, parse_date
+from annotations.formats.core.markup import Element
+from annotations.formats.core.parsing import Source, words
+from annotations.formats.core.pointers import Pointers
+from annotations.formats.core.records import Correspondent
+
+DIGITAL_ERA = 1970
+"""A date of publication from this year on is taken for an edition's, not a document's."""
+
+_OTHER_MATTERS = words(
+    "note physDesc additional provenance acquisition relatedItem"
+    " listPerson listPlace listOrg listEvent"
+)
+# Another calendar's year means nothing in ours.
+_OUR_CALENDARS = re.compile(r"^$|julian|giulian|greg", re.IGNORECASE)
+_FIRST_PRINTINGS = re.compile(r"first|original|princeps|print_?source", re.IGNORECASE)
+
+
+def date_of(element: Element, source: str) -> DateRange | None:
+    """The date that an element gives in its attributes or, failing that, in words."""
+
+    def first(*attributes: str) -> DateRange | None:
+        for name in (f"{a}{suffix}" for a in attributes for suffix in ("", "-iso", "-custom")):
+            with suppress(DateError):
+                method = element.get("datingMethod") if "custom" in name else ""
+                if _OUR_CALENDARS.search(method) and (found := parse_date(element.get(name))):
+                    return found
+        return None
+
+    if when := first("when", "value"):
+        return when
+    start, end = first("from", "notBefore"), first("to", "notAfter")
+    if start or end:
+        return _spanning(filter(None, (start, end)))
+    if not _OUR_CALENDARS.search(element.get("calendar")):
+        return None
+    return parse_date(element.text(source, skip=("note", "del", "abbr", "sic", "orig")))
+
+
+def _spanning(dates: Iterable[DateRange]) -> DateRange:
+    bounds = [bound for date in dates for bound in date if bound]
+    start, end = min(bounds, key=date_key), max(bounds, key=lambda b: date_key(b, end=True))
+    return DateRange(start, None if end == start else end)
+
+
+class Header:
+    def __init__(self, root: Element, source: Source, pointers: Pointers) -> None:
+        self.root, self.source, self.pointers = root, source, pointers
+        self.headers = root.elements("teiHeader")
+        self.texts = root.elements("text")
+
+    def _within(self, *names: str) -> list[Element]:
+        return [element for header in self.headers for element in header.descendants(*names)]
+
+    def _text(self, element: Element) -> str:
+        return element.text(self.source.text, skip=("note",))
+
+    def title(self) -> str:
+        titles = self.root.find("teiHeader", "fileDesc", "titleStmt", "title")
+        titles.sort(
+            key=lambda t: (
+                t.get("type") != "main",
+                t.get("level") in ("s", "j"),
+                bool(t.get("type")),
+            )
+        )
+        return next(filter(None, map(self._text, titles)), "")
+
+    def language(self) -> str:
+        languages = self._within("language")
+        languages.sort(
+            key=lambda e: -int(e.get("usage")) if re.fullmatch(r"[0-9]{1,3}", e.get("usage")) else 0
+        )
+        stated = [
+            *(text.get("xml:lang") or text.get("lang") for text in self.texts),
+            *(language.get("ident") or language.get("id") for language in languages),
+            self.root.get("xml:lang"),
+        ]
+        return next(filter(None, stated), "")
+
+    def correspondents(self) -> tuple[Correspondent, ...]:
+        return tuple(
+            Correspondent(
+                "sender" if action.get("type") == "sent" else "addressee",
+                self._text(name),
+                tuple(
+                    filter(
+                        None, map(self.pointers.parse, [*name.get("ref").split(), name.get("key")])
+                    )
+                ),
+            )
+            for action in self._within("correspAction")
+            if action.get("type") in ("sent", "received")
+            for name in action.elements("persName", "orgName", "name")
+        )
+
+    def date(self) -> tuple[str | None, str | None, str]:
+        """Start, end, and where they were found."""
+        for where, dates in self._candidates():
+            if dates:
+                return *min(dates, key=lambda date: date_key(date.start)), where
+        return None, None, ""
+
+    def _dates(self, elements: Iterable[Element]) -> list[DateRange]:
+        dates = []
+        for element in elements:
+            try:
+                inner = element.elements("date") if element.name != "date" else []
+                date = date_of(
+                    inner[0] if inner and not element.get("when") else element, self.source.text
+                )
+                dates += [date] if date else []
+            except DateError as error:
+                self.source.warn(f"In <{element.name}>: {error}")
+        return dates
+
+    def _candidates(self) -> Iterator[tuple[str, list[DateRange]]]:
+        """The places that can date a document, the most telling first."""
+
+        def dates_in(elements: Iterable[Element]) -> list[DateRange]:
+            return self._dates(date for element in elements for date in element.elements("date"))
+
+        sent = [action for action in self._within("correspAction") if action.get("type") == "sent"]
+        yield "when it was sent (correspAction)", dates_in(sent)
+        yield (
+            "its origin (origDate)",
+            self._dates(self._within("origDate")) or dates_in(self._within("origin")),
+        )
+        created = [
+            date for creation in self._within("creation") for date in creation.elements("date")
+        ]
+        # Italian catalogues write "700" for the Settecento.
+        italian = self.language().startswith("it")
+        centuries = [
+            d for d in created if italian and not d.attrs and re.fullmatch("[2-9]00", self._text(d))
+        ]
+        yield "its creation (creation)", self._dates(d for d in created if d not in centuries)
+        events = self.root.find("standOff", "listEvent", "event")
+        events = [e for e in events if e.get("type") in ("written", "premiere", "print")]
+        yield "its writing, first performance or printing (listEvent)", self._dates(events)
+        fronts = [front for text in self.texts for front in text.elements("front")]
+        yield (
+            "its title page (docDate)",
+            self._dates(d for f in fronts for d in f.descendants("docDate")),
+        )
+        own = [e for e in self._within() if e.foreign and e.name.lower().startswith("date")]
+        yield "the edition's own date element", self._dates(own)
+        yield "its setting (settingDesc)", dates_in(self._within("setting"))
+        hundreds = [f"1{self._text(date)[0]}" for date in centuries]
+        yield (
+            "the century of its creation (creation)",
+            [DateRange(f"{h}00", f"{h}99") for h in hundreds],
+        )
+        first, others = self._printings()
+        yield "its first printing (sourceDesc)", first
+        datelines = (e for t in self.texts for e in t.descendants("dateline", "opener", "closer"))
+        dated = self._dates(d for e in datelines for d in e.elements("date") if d.get("when"))
+        yield "its dateline", [_spanning(dated)] if dated else []
+        yield "its source (sourceDesc)", _early(others)
+        statements = self.root.find("teiHeader", "fileDesc", "publicationStmt")
+        editions = self.root.find("teiHeader", "fileDesc", "editionStmt", "edition")
+        yield "its publication (fileDesc)", _early(dates_in(editions + statements))
+
+    def _printings(self) -> tuple[list[DateRange], list[DateRange]]:
+        """The dates of sources that are called the first printing, and those of the other sources.
+
+        A source with an editor or translator is a later edition: it does not date the writing.
+        """
+        first, others = [], []
+        translated = any("transl" in editor.get("role") for editor in self._within("editor"))
+        for description in self.root.find("teiHeader", "fileDesc", "sourceDesc"):
+            for date in description.descendants("date"):
+                lineage = list(date.lineage())
+                lineage = lineage[: lineage.index(description)]
+                if any(e.name in _OTHER_MATTERS or _is_cited(e) for e in lineage):
+                    continue
+                found = self._dates([date])
+                if (found and any(e.elements("editor") for e in lineage)) or (found and translated):
+                    self.source.warn(
+                        f"The header's date {found[0].start} is a later edition's and was not used."
+                    )
+                elif any(_FIRST_PRINTINGS.search(e.get("type")) for e in lineage):
+                    first += found
+                else:
+                    others += found
+        return first, others
+
+
+def _is_cited(element: Element) -> bool:
+    """A work that names can point at, in a list of several."""
+    parent = element.parent
+    if not (parent and parent.name == "listBibl" and element.get("xml:id")):
+        return False
+    return any(
+        isinstance(c, Element) and c.name == element.name and c is not element
+        for c in parent.children
+    )
+
+
+def _early(dates: list[DateRange]) -> list[DateRange]:
+    return [date for date in dates if date_key(date.start)[0] < DIGITAL_ERA]

@@ -1,0 +1,116 @@
+"""Who is in a project, and which documents are theirs."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from annotations.models import Document, Invitation, Membership, Project, Role
+from annotations.services.accounts import access, accounts
+from linking.errors import DelicateError
+
+INVITATION_DAYS = 7
+
+
+def _role(name: str) -> Role:
+    if name not in Role.values:
+        raise DelicateError(f"“{name}” is not a role: choose viewer, editor or lead.")
+    return Role(name)
+
+
+def invite(
+    user: User | None, project: Project, role: str, note: str = ""
+) -> tuple[Invitation, str]:
+    """An invitation and the token for its link (URL name `join`), which cannot be shown again."""
+    access.require(user, project, Role.LEAD)
+    token = secrets.token_urlsafe(24)
+    invitation = project.invitations.create(
+        role=_role(role),
+        note=note.strip()[:200],
+        digest=accounts.digest(token),
+        author=user,
+        expires_at=timezone.now() + timedelta(days=INVITATION_DAYS),
+    )
+    return invitation, token
+
+
+def open_invitations() -> QuerySet[Invitation]:
+    return Invitation.objects.filter(expires_at__gt=timezone.now()).order_by("pk")
+
+
+def invitation_for(token: str) -> Invitation:
+    found = open_invitations().filter(digest=accounts.digest(token)).select_related("project")
+    if (invitation := found.first()) is None:
+        raise DelicateError("This invitation has been used or has expired. Ask for a new one.")
+    return invitation
+
+
+def withdraw(user: User | None, project: Project, invitation_pk: int) -> None:
+    access.require(user, project, Role.LEAD)
+    project.invitations.filter(pk=invitation_pk).delete()
+
+
+def join(token: str, user: User) -> Project:
+    """Use up an invitation. The user may be new and unsaved."""
+    project = invitation_for(token).project
+    with project.locked():
+        invitation = invitation_for(token)
+        if user.pk is None:
+            user.save()
+        elif project.memberships.filter(user=user).exists():
+            raise DelicateError(f"You are already a member of {project}. The invitation is unused.")
+        project.memberships.create(user=user, role=invitation.role)
+        invitation.delete()
+    return project
+
+
+@contextmanager
+def _changing(user: User | None, project: Project, username: str) -> Iterator[Membership]:
+    """Change a membership, and take from it what its new role does not allow."""
+    with project.locked():
+        access.require(user, project, Role.LEAD)
+        member = project.memberships.filter(user__username=username).first()
+        if member is None:
+            raise DelicateError(f"“{username}” is not a member of {project}.")
+        yield member
+        leads = project.memberships.filter(role=Role.LEAD).values("user")
+        if not leads.exists():
+            raise DelicateError("A project needs a lead. Make someone else a lead first.")
+        project.invitations.filter(author=member.user_id).exclude(author__in=leads).delete()
+        theirs = project.documents.filter(assignee=member.user_id)
+        theirs.exclude(assignee__in=editors(project)).update(assignee=None)
+
+
+def set_role(user: User | None, project: Project, username: str, role: str) -> Membership:
+    with _changing(user, project, username) as member:
+        member.role = _role(role)
+        member.save(update_fields=["role"])
+    return member
+
+
+def remove(user: User | None, project: Project, username: str) -> None:
+    """Their decisions stay, under their name."""
+    with _changing(user, project, username) as member:
+        member.delete()
+
+
+def editors(project: Project) -> QuerySet[User]:
+    """The members who may decide."""
+    return User.objects.filter(
+        memberships__project=project, memberships__role__in=[Role.EDITOR, Role.LEAD]
+    ).order_by("username")
+
+
+def assign(
+    user: User | None, project: Project, documents: QuerySet[Document], username: str
+) -> int:
+    """Give documents to an editor, or with an empty name to nobody. Returns how many."""
+    access.require(user, project, Role.LEAD)
+    assignee = editors(project).filter(username=username).first()
+    if username and assignee is None:
+        raise DelicateError(f"“{username}” is not an editor of {project}.")
+    return documents.filter(project=project).update(assignee=assignee)

@@ -1,0 +1,1 @@
+"""Talking to Wikidata and to reconciliation clients."""

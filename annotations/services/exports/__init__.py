@@ -1,0 +1,1 @@
+"""Writing a project out as an edition's files."""

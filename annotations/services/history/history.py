@@ -1,0 +1,104 @@
+"""The one way in which a mention's answer changes: a new row in the history."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from annotations.models import Batch, Decision, Entity, Mention, Project, State
+from annotations.models.mentions import UNDECIDED
+from annotations.services.database import bulk
+from annotations.services.jobs import jobs
+
+IN_FORCE = ["decision", "state", "status", "entity", "rejected", "revision", "stale"]
+
+
+@dataclass
+class Outcome:
+    """What an action did. Conflicts are mentions left alone because someone got there first."""
+
+    batch: Batch | None = None
+    changed: list[Mention] = field(default_factory=list)
+    conflicts: list[Mention] = field(default_factory=list)
+
+
+class Repeated(Exception):
+    """The action's token has been used: it is a request sent twice."""
+
+    def __init__(self, batch: Batch) -> None:
+        self.batch = batch
+
+    def outcome(self, asked: Sequence[int] = ()) -> Outcome:
+        """The answer that the first request had."""
+        changed = list(Mention.with_vanished.filter(decisions__batch=self.batch).distinct())
+        left = set(asked) - {mention.pk for mention in changed}
+        conflicts = Mention.with_vanished.filter(project=self.batch.project_id, pk__in=left)
+        return Outcome(self.batch, changed, list(conflicts))
+
+
+@contextmanager
+def action(
+    project: Project, user: User | None, kind: Batch.Kind, note: str = "", token: str | None = None
+) -> Iterator[Batch]:
+    """A transaction that holds the project's lock, and the batch for what is done in it.
+
+    Read the mentions inside it. A batch left empty is dropped, and its pk becomes None.
+    """
+    with project.locked():
+        if token and (earlier := project.batches.filter(token=token).first()):
+            raise Repeated(earlier)
+        batch = Batch.objects.create(
+            project=project,
+            user=user,
+            username=user.get_username() if user else "",
+            kind=kind,
+            note=note,
+            token=token or None,
+        )
+        yield batch
+        if not (batch.decisions.exists() or batch.entity_changes.exists()):
+            batch.delete()
+        elif kind != Batch.Kind.AUTOMATIC:
+            jobs.enqueue("suggest", project, delay=1)
+
+
+def decision(
+    mention: Mention, state: str, status: str = "", entity: Entity | None = None, **more: Any
+) -> Decision:
+    """An unsaved decision on a saved mention, for `record`."""
+    more.setdefault("rejected", [k for k in mention.rejected if not entity or k != entity.key])
+    return Decision(
+        mention=mention,
+        previous_id=mention.decision_id,
+        state=state,
+        status="" if state in UNDECIDED else status,
+        entity=entity if state == State.LINKED else None,
+        qid=entity.qid if entity and state == State.LINKED else "",
+        **more,
+    )
+
+
+def record(batch: Batch, decisions: Sequence[Decision]) -> list[Mention]:
+    """Append the decisions, at most one for each mention, and put them in force."""
+    for row in decisions:
+        row.batch = batch
+    Decision.objects.bulk_create(decisions)
+    for row in decisions:
+        mention = row.mention
+        mention.decision_id = row.undoes.previous_id if row.undoes else row.pk
+        mention.state, mention.status, mention.entity = row.state, row.status, row.entity
+        mention.rejected = row.rejected
+        mention.revision += 1
+        mention.stale += row.state in UNDECIDED
+    mentions = [row.mention for row in decisions]
+    save_fields(mentions, IN_FORCE)
+    return mentions
+
+
+def save_fields(mentions: Sequence[Mention], names: Sequence[str]) -> None:
+    columns = {field.name: field for field in Mention._meta.concrete_fields}
+    fields = [columns[name] for name in names]
+    if mentions:
+        bulk.update(fields, ((m.pk, [getattr(m, f.attname) for f in fields]) for m in mentions))

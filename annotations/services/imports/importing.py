@@ -1,0 +1,260 @@
+"""Importing files, folders, zips and tables. One that fails never stops the others."""
+
+import time
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from django.contrib.auth.models import User
+from django.db.models import F, Max, Min
+from django.utils import timezone
+
+from annotations.formats import sources
+from annotations.formats.core.records import FormatError, NotAnEdition
+from annotations.formats.documents import SUFFIXES
+from annotations.formats.sources import Source
+from annotations.formats.tables import eneide
+from annotations.models import ExportedFile, Job, JobFile, Project, Role
+from annotations.services.accounts import access
+from annotations.services.documents import documents
+from annotations.services.imports import import_rows, storing
+from annotations.services.imports.import_report import Report
+from annotations.services.jobs import jobs
+from annotations.services.jobs.jobs import Again
+from annotations.services.knowledge import wikidata
+from annotations.services.suggestions import freshness
+from linking.errors import DelicateError
+from linking.progress import Progress, silent
+
+MAX_UPLOAD_BYTES = 250 * 2**20
+STEP_SECONDS = 3.0
+# How long an import waits for the last file of its upload, if the server stops while storing them.
+_UPLOAD_SECONDS = 600
+
+
+def import_paths(
+    user: User | None,
+    project: Project,
+    paths: Iterable[Path],
+    replace: bool = False,
+    progress: Progress = silent,
+) -> Report:
+    """`replace` lets a different text take the place of the document at its path."""
+    access.require(user, project, Role.LEAD)
+    found = [source for path in paths for source in sources.on_disk(path)]
+    run = _Run(user, project, found, Report(), replace, decisions=False)
+    for index in range(len(found)):
+        progress("Importing", index, len(found))
+        run.take(index, progress)
+    return run.finish()
+
+
+def import_decisions(
+    user: User | None,
+    project: Project,
+    source: Path | bytes,
+    name: str = "",
+    progress: Progress = silent,
+) -> Report:
+    """Take in annotation rows. Raises DelicateError when the file as a whole cannot be used."""
+    access.require(user, project, Role.LEAD)
+    report = Report()
+    name = name or (source.name if isinstance(source, Path) else "annotations.csv")
+    import_rows.store_decisions(user, project, source, name, report, progress)
+    if isinstance(source, Path) and not report.warnings:
+        _allow_overwriting(project, source)
+    return report
+
+
+def _allow_overwriting(project: Project, table: Path) -> None:
+    """An exported table that was filled in and taken in whole holds nothing that we lack."""
+    exported = ExportedFile.objects.filter(project=project, path=table.name)
+    ours = {*eneide.ANNOTATION_COLUMNS, "status", "entity_id"}
+    if exported.exists() and set(eneide.open_table(table).columns) <= ours:
+        digest = documents.digest(table.read_bytes())
+        ExportedFile.objects.get_or_create(project=project, path=table.name, sha256=digest)
+
+
+def start(
+    user: User | None, project: Project, files: Iterable[tuple[str, bytes]], replace: bool = False
+) -> Job:
+    """Queue the import of uploaded files, named as `sources.uploaded` expects."""
+    access.require(user, project, Role.LEAD)
+    # The files are stored one by one, so that a large upload never holds the database for long.
+    job = jobs.enqueue("import", project, user, files=(), delay=_UPLOAD_SECONDS, replace=replace)
+    try:
+        for name, content in files:
+            check_upload(name, len(content))
+            JobFile.objects.create(job=job, name=name, content=content)
+    except BaseException:
+        job.delete()
+        raise
+    job.not_before = timezone.now()
+    job.save(update_fields=["not_before"])
+    jobs.wake(job.queue)
+    return job
+
+
+def check_upload(name: str, size: int) -> None:
+    if len(name) > sources.MAX_PATH or "\0" in name:
+        raise DelicateError(f"{name[:100]!r}: a path has at most {sources.MAX_PATH} characters.")
+    if size > MAX_UPLOAD_BYTES:
+        raise DelicateError(
+            f"{name}: an uploaded file may hold at most {MAX_UPLOAD_BYTES >> 20} MB. "
+            "The command import_documents takes larger zips."
+        )
+
+
+def report_of(job: Job) -> Report:
+    return Report.load(job.result.get("report", {}))
+
+
+def run_job(job: Job, progress: Progress) -> Again | None:
+    assert job.project
+    found = [
+        source
+        for pk, name in job.files.order_by("pk").values_list("pk", "name")
+        for source in sources.uploaded(name, partial(_uploaded_bytes, pk))
+    ]
+    replace = job.arguments.get("replace", False)
+    run = _Run(job.user, job.project, found, report_of(job), replace, decisions=True)
+    until = time.monotonic() + STEP_SECONDS
+    for index in range(job.result.get("done", 0), len(found)):
+        progress("", index, len(found))
+        run.take(index, progress)
+        job.result["done"] = index + 1
+        if time.monotonic() > until:
+            job.result["report"] = run.report.dump()
+            return Again()
+    job.result["report"] = run.finish().dump()
+    progress("", len(found), len(found))
+    jobs.enqueue("detect", job.project)
+    jobs.enqueue("suggest", job.project)
+    wikidata.request_identifiers(job.project)
+    # Kept first: a step that is repeated after this finds no files, and must not lose the report.
+    job.save(update_fields=["result"])
+    job.files.all().delete()
+    return None
+
+
+def _uploaded_bytes(pk: int) -> bytes:
+    return bytes(JobFile.objects.values_list("content", flat=True).get(pk=pk))
+
+
+class _Run:
+    def __init__(
+        self,
+        user: User | None,
+        project: Project,
+        found: Sequence[Source],
+        report: Report,
+        replace: bool,
+        decisions: bool,
+    ) -> None:
+        """With `decisions`, a table of annotations is taken in as well."""
+        self.user, self.project, self.report = user, project, report
+        self.replace, self.decisions = replace, decisions
+        # Tables speak of documents, so they come after them, each kind after what it needs.
+        self.sources = sorted(((_kind(source), source) for source in found), key=_turn)
+        self.first = {source.path: source for _, source in reversed(self.sources)}
+
+    def take(self, index: int, progress: Progress) -> None:
+        kind, source = self.sources[index]
+        try:
+            if kind == "document":
+                self._document(source, progress)
+            elif kind in ("texts", "metadata"):
+                self._table(source, kind, progress)
+            elif kind == "annotations" and self.decisions:
+                arguments = source.read(), source.path, self.report, progress
+                import_rows.store_decisions(self.user, self.project, *arguments)
+            else:
+                self._other(source, kind)
+        except DelicateError as error:
+            if isinstance(error, NotAnEdition) and not source.named:
+                self.report.passed_over += 1
+                self.report.warn(f"{error} Passed over.")
+            else:
+                self.report.failures.append(str(error))
+
+    def finish(self) -> Report:
+        report = self.report
+        met = report.added or report.updated or report.unchanged or report.failures
+        if not met and not any(kind in ("metadata", "annotations") for kind, _ in self.sources):
+            report.failures.append("There is no TEI, HTML, text or paragraphs CSV file to import.")
+        if report.added:
+            self._warn_of_twins()
+        if report.entries:
+            freshness.mark_stale(self.project.mentions.exclude(suggested=""))
+        return report
+
+    def _warn_of_twins(self) -> None:
+        """A folder imported once by itself and once within its parent would be there twice."""
+        files = self.project.documents.exclude(format="text").values("current__sha256")
+        groups = files.annotate(first=Min("path"), last=Max("path")).exclude(first=F("last"))
+        for first, last in groups.values_list("first", "last"):
+            if first in self.first or last in self.first:
+                self.report.warn(f"{first} and {last} are the same file under two paths.")
+
+    def _document(self, source: Source, progress: Progress) -> None:
+        data, first = source.read(), self.first[source.path]
+        if not data.strip():
+            raise FormatError(source.path, "the file is empty.")
+        if first is not source and first.read() != data:
+            raise FormatError(
+                source.path,
+                "two different files have this path, and the first was taken. "
+                "To keep both, import the folder that holds both.",
+            )
+        arguments = source.path, data, self.report, self.replace
+        storing.store(self.user, self.project, *arguments, progress=progress)
+
+    def _table(self, source: Source, kind: str, progress: Progress) -> None:
+        report, needed = self.report, ("text",) * (kind == "texts")
+        table = eneide.open_table(source.read(), *needed, name=source.path, warn=report.warn)
+        rows = eneide.documents_in(table, report.warn)
+        if not rows:
+            raise FormatError(source.path, "there is no row to import under the header.")
+        if kind == "metadata":
+            report.described += import_rows.describe(self.project, rows, source.path, report)
+        else:
+            arguments = rows, source.path, report, self.replace, progress
+            import_rows.store_texts(self.user, self.project, *arguments)
+
+    def _other(self, source: Source, kind: str) -> None:
+        if kind == "annotations":
+            advice = f"{source.path} holds annotations: take them in with import_decisions."
+            (self.report.failures.append if source.named else self.report.warn)(advice)
+        elif not source.named:
+            self.report.passed_over += 1
+            if source.is_zip:
+                self.report.warn(f"{source.path}: passed over. Import a zip by itself.")
+        elif source.is_table:
+            eneide.open_table(source.read(), "text", name=source.path)
+        else:
+            source.read()
+            known = ", ".join([*SUFFIXES, ".csv"])
+            raise FormatError(source.path, f"only files that end in {known} or .zip are read.")
+
+
+_KINDS = ("document", "texts", "metadata", "annotations", "other")
+
+
+def _turn(item: tuple[str, Source]) -> int:
+    return _KINDS.index(item[0])
+
+
+def _kind(source: Source) -> str:
+    if not source.is_table:
+        return "document" if source.is_document else "other"
+    try:
+        columns = eneide.open_table(source.read()).columns
+    except DelicateError:
+        # One that is plainly meant for us is read after all, so that its fault is reported.
+        meant = PurePosixPath(source.path).name.lower().startswith(("paragraphs", "metadata"))
+        return "texts" if meant else "other"
+    if "start_pos" in columns:
+        return "annotations"
+    if "text" in columns or PurePosixPath(source.path).name.lower().startswith("paragraphs"):
+        return "texts"
+    return "metadata" if {"title", "publication_date"} & set(columns) else "other"

@@ -1,0 +1,1 @@
+"""The knowledge base, and requests to look things up in Wikidata."""

@@ -1,0 +1,166 @@
+"""Live Wikidata as pages see it: they ask, and never wait. services.fetching does the work."""
+
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import EmailValidator, URLValidator
+from django.utils import timezone
+
+from annotations.models import Installation, Job, Project
+from annotations.models.mentions import name_key
+from annotations.services.jobs import jobs
+from annotations.services.knowledge.base import knowledge_base
+from linking.errors import DelicateError
+from linking.progress import Progress, silent
+from linking.records import parse_qid
+from linking.wikidata.answers import Answers
+from linking.wikidata.limiter import Limiter
+
+NOTICE = (
+    "Wikimedia requires an email address or a web page where it can reach whoever runs this "
+    "server. Once it is given, it is sent to Wikidata with the names and identifiers from your "
+    "texts and your editors' searches. Until then, nothing is sent."
+)
+KINDS = ("fetch_names", "search", "resolve_identifiers", "refresh")
+MAX_QUERY = 200
+MAX_PAGE = 199
+"""Wikidata's search goes no deeper than 10,000 hits."""
+
+# It goes into a header, between brackets.
+_CONTACT = re.compile(r"[!-'*-\[\]-~]{1,200}")
+
+
+@dataclass(frozen=True)
+class Lookup:
+    state: Literal["off", "waiting", "done"]
+    qids: tuple[str, ...] = ()
+    message: str = ""
+    more: bool = False
+    """There may be another page."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    contact: str
+    requests: int
+    trouble: str
+    """Why the last request failed, unless one has succeeded since."""
+    retry_seconds: int
+
+
+def contact() -> str:
+    return Installation.load().wikidata_contact
+
+
+def is_on() -> bool:
+    return bool(contact())
+
+
+def limiter() -> Limiter:
+    return Limiter(settings.DELICATE_KB, settings.DELICATE_WIKIDATA_RATE)
+
+
+def connection() -> Connection:
+    pace = limiter().pace()
+    resume = max(pace.paused_until, pace.batches_paused_until)
+    return Connection(contact(), pace.requests, pace.trouble, max(round(resume - time.time()), 0))
+
+
+def set_contact(address: str) -> None:
+    """Switch live look-ups on, or with an empty address off. The caller checks who may."""
+    if address := address.strip():
+        _check_contact(address)
+    Installation.objects.update_or_create(pk=1, defaults={"wikidata_contact": address})
+    for project in Project.objects.all():
+        request_identifiers(project)
+
+
+def _check_contact(address: str) -> None:
+    validate = URLValidator(["http", "https"]) if "://" in address else EmailValidator()
+    try:
+        validate(address if _CONTACT.fullmatch(address) else "")
+    except ValidationError:
+        raise DelicateError(
+            f"“{address[:200]}” cannot be the contact. Give an email address or a web address, "
+            "in unaccented letters and without spaces or brackets."
+        ) from None
+
+
+def _request(kind: str, project: Project) -> None:
+    if is_on():
+        jobs.enqueue(kind, project)
+
+
+def request_names(project: Project) -> None:
+    """Have the project's names searched: the undecided ones first, by frequency."""
+    _request("fetch_names", project)
+
+
+def request_identifiers(project: Project) -> None:
+    """After an import: have identifiers resolved, unknown QIDs fetched and names searched."""
+    _request("resolve_identifiers", project)
+    request_names(project)
+
+
+def request_refresh(project: Project) -> None:
+    """Have the register's QIDs checked for merges and deletions."""
+    if not is_on():
+        raise DelicateError("Live look-ups are off, so Wikidata cannot be asked.")
+    jobs.enqueue("refresh", project)
+    request_identifiers(project)
+
+
+def is_awaited(name: str, language: str) -> bool:
+    """Whether Wikidata's candidates for a name are still to come."""
+    return is_on() and bool(Answers(knowledge_base(), language).unsearched([name_key(name)]))
+
+
+def look_up(query: str, language: str, page: int = 0) -> Lookup:
+    """Search Wikidata for a name, a QID or an address. Ask again while the state is "waiting".
+
+    Once it is "done", the knowledge base has the items.
+    """
+    query = " ".join(query.split())[:MAX_QUERY]
+    kb, qid = knowledge_base(), parse_qid(query)
+    if qid and (entity := kb.get([qid]).get(qid)):
+        return Lookup("done", (entity.id,))
+    if not is_on():
+        return Lookup("off", message="Live look-ups in Wikidata are switched off.")
+    if not name_key(query) or not 0 <= page <= MAX_PAGE:
+        return Lookup("done")
+    if found := Answers(kb, language).searched(query, page):
+        qids, more = found
+        message = f"Wikidata has no usable item {qid}." if qid and not qids else ""
+        return Lookup("done", tuple(qids), message, more)
+    same = Job.objects.filter(kind="search", arguments__query=query, arguments__language=language)
+    lately = timezone.now() - timedelta(minutes=1)
+    if failed := same.filter(status=Job.Status.FAILED, finished_at__gt=lately).first():
+        return Lookup("done", message=failed.error)
+    if not same.filter(finished_at=None, arguments__page=page).exists():
+        jobs.enqueue("search", query=query, language=language, page=page)
+    pace = limiter().pace()
+    paused = pace.paused_until > time.time()
+    return Lookup("waiting", message=f"{pace.trouble} Still trying." if paused else "")
+
+
+def resolve_now(project: Project, progress: Progress = silent) -> None:
+    """For commands: resolve the register's identifiers, fetch its unknown QIDs, and wait."""
+    if is_on():
+        from annotations.services.authorities import fetching
+
+        fetching.run_and_wait(fetching.resolve_identifiers, project, progress)
+
+
+def fetch_now(names: Iterable[str], language: str, progress: Progress = silent) -> None:
+    """For commands: bring in the candidates for these surfaces, one per mention, and wait."""
+    if is_on():
+        from annotations.services.authorities import fetching
+
+        fetching.fetch_and_wait(names, language, progress)
+        fetching.encode_arrivals(progress)

@@ -1,0 +1,1 @@
+"""Running and training the models. Only workers and commands import this."""

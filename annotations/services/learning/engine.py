@@ -1,0 +1,92 @@
+"""The models that a worker or a command holds in memory. The web process never imports this."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from uuid import UUID
+
+from django.conf import settings
+from django.db.models import Q
+
+from annotations.models import Decision, EntityChange, Job, Project
+from annotations.services.jobs.jobs import Again
+from annotations.services.knowledge.base import knowledge_base, vectors
+from annotations.services.suggestions import corpus
+from linking.dense.build import build_vectors
+from linking.linker import Linker
+from linking.progress import Progress
+from linking.ranking.memory import Memory
+
+VECTORS_PER_STEP = 8192
+
+
+def linker(*, store: bool = True) -> Linker:
+    """Until the knowledge base has vectors, it links by name alone and needs no encoder.
+
+    With `store`, mention vectors are kept on disk, so that nothing is encoded twice.
+    """
+    state = vectors()
+    cache = settings.DELICATE_HOME / "cache" if store else None
+    return _linker(settings.DELICATE_KB, state.identity if state.done else None, cache)
+
+
+@lru_cache(maxsize=1)
+def _linker(kb_path: Path, identity: str | None, cache: Path | None) -> Linker:
+    if identity is None:
+        return Linker(knowledge_base())
+    from linking.dense.retriever import DenseRetriever
+
+    return Linker(knowledge_base(), DenseRetriever(kb_path, settings.DELICATE_ENCODER, cache))
+
+
+def vectors_job(job: Job, progress: Progress) -> Again | None:
+    finished = build_vectors(
+        knowledge_base(), settings.DELICATE_ENCODER, progress, limit=VECTORS_PER_STEP
+    )
+    return None if finished else Again()
+
+
+@dataclass
+class _Recollection:
+    """A project's memory, and enough to tell what has changed since it was last refreshed."""
+
+    memory: Memory = field(default_factory=Memory)
+    batch: int = 0
+    documents: dict[int, tuple[object, ...]] = field(default_factory=dict)
+
+
+@lru_cache(maxsize=3)
+def _recollection(project: int, epoch: UUID) -> _Recollection:
+    return _Recollection()
+
+
+def memory(project: Project) -> Memory:
+    """The project's decisions as of now. Only documents that have changed are read again."""
+    held = _recollection(project.pk, project.epoch)
+    batch = corpus.last_batch(project)
+    # Read each time: an import adds and completes entries without a trace in the history.
+    register = {entity.id: entity for entity in corpus.register(project)}
+    known = held.memory.entities
+    held.memory.unregister(known.keys() - register.keys())
+    held.memory.register([new for id, new in sorted(register.items()) if known.get(id) != new])
+    decided = corpus.with_decisions(project)
+    stamps = decided.values_list("pk", "current", "date", "date_end", "title")
+    documents = {pk: tuple(stamp) for pk, *stamp in stamps}
+    # A document also leaves the list, when a new version has lost all its decided names.
+    changed = {pk for pk, _ in documents.items() ^ held.documents.items()}
+    if held.batch and batch != held.batch:
+        changed |= _touched(project, held.batch)
+    for loaded in corpus.load_pks(sorted(changed)):
+        held.memory.update(loaded.record)
+    held.batch, held.documents = batch, documents
+    return held.memory
+
+
+def _touched(project: Project, after: int) -> set[int]:
+    """The documents in which a decision, or an edit of the register, has changed an answer."""
+    since = Q(batch__project=project, batch__gt=after)
+    edited = corpus.edited_mentions(EntityChange.objects.filter(since))
+    return {
+        *Decision.objects.filter(since).values_list("mention__document", flat=True),
+        *edited.values_list("document", flat=True),
+    }

@@ -1,0 +1,155 @@
+"""Running the linker over a project's undecided mentions and unlinked register entries."""
+
+import math
+from typing import Any
+
+from django.db.models import Avg, Count, QuerySet
+
+from annotations.models import Entity, Job, Mention, Project, Suggestion
+from annotations.models.mentions import UNDECIDED
+from annotations.services.history import history
+from annotations.services.jobs.jobs import Again
+from annotations.services.learning import engine
+from annotations.services.suggestions import corpus, freshness, suggestions, versions
+from linking import records
+from linking.progress import Progress, silent
+from linking.ranking.memory import Memory
+from linking.sequences import chunks
+
+MENTIONS_PER_STEP = 500
+STORED_AT_ONCE = 50
+ENTRIES_PER_STEP = 300
+
+
+def score_all(project: Project, progress: Progress = silent) -> int:
+    """Bring every suggestion up to date, and count the mentions that needed it."""
+    freshness.catch_up(project)
+    total, done = freshness.stale(project).count(), 0
+    while scored := _score(project, freshness.stale(project)):
+        done += scored
+        progress("Linking names", done, max(total, done))
+    while _score_entries(project):
+        pass
+    return done
+
+
+def run_job(job: Job, progress: Progress) -> Again | None:
+    assert job.project
+    waiting = freshness.stale(job.project).filter(shard=job.arguments["shard"])
+    progress("", job.done, job.done + waiting.count())
+    progress("", job.done + _score(job.project, waiting), job.total)
+    return Again() if waiting.exists() else None
+
+
+def register_job(job: Job, progress: Progress) -> Again | None:
+    assert job.project
+    return Again() if _score_entries(job.project) else None
+
+
+def _score(project: Project, waiting: QuerySet[Mention]) -> int:
+    """Score the first few, outside any transaction, and store the result in short ones."""
+    due = set(
+        waiting.order_by("document", "start").values_list("pk", flat=True)[:MENTIONS_PER_STEP]
+    )
+    if not due:
+        return 0
+    # From here on, a second mark means that something has changed while the model was at work.
+    with project.locked():
+        Mention.objects.filter(pk__in=due, stale__gt=1).update(stale=1)
+    batch = corpus.last_batch(project)
+    version = versions.active(project, versions.Kind.RANKER)
+    model = versions.load_ranker(version)
+    documents = list(corpus.load(project.documents.filter(mentions__in=due).distinct()))
+    pks = {
+        (loaded.record.id, index): pk
+        for loaded in documents
+        for index, pk in enumerate(loaded.mention_pks)
+        if pk in due
+    }
+    found = engine.linker().suggest(
+        [loaded.record for loaded in documents], engine.memory(project), model, only=pks.keys()
+    )
+    stored = {
+        pks[key]: Suggestion(
+            mention_id=pks[key],
+            model=version,
+            provisional=model.provisional,
+            batch=batch,
+            none=suggestion.none,
+            candidates=_candidates(suggestion),
+        )
+        for key, suggestion in found.items()
+    }
+    _store(project, stored)
+    return len(due)
+
+
+def _candidates(suggestion: records.Suggestion) -> list[dict[str, Any]]:
+    return [
+        vars(
+            suggestions.Candidate.of(
+                c.entity,
+                probability=c.probability,
+                reasons=c.reasons,
+                features={
+                    name: value for name, value in c.features.items() if math.isfinite(value)
+                },
+            )
+        )
+        for c in suggestion.candidates
+    ]
+
+
+def _store(project: Project, stored: dict[int, Suggestion]) -> None:
+    names = Mention.objects.filter(pk__in=stored).values("key")
+    undecided = project.mentions.filter(key__in=names, state__in=UNDECIDED)
+    frequency = dict(undecided.values_list("key").annotate(Count("pk")))
+    for pks in chunks(list(stored), STORED_AT_ONCE):
+        mentions, some = Mention.with_vanished.in_bulk(pks), {pk: stored[pk] for pk in pks}
+        offers = suggestions.offers(project, list(mentions.values()), some)
+        for pk, mention in mentions.items():
+            suggestions.summarise(mention, offers[pk])
+            uses = frequency.get(mention.key, 1)
+            mention.priority = (1 - mention.probability) * math.log2(1 + uses)
+        _save(project, mentions, some)
+
+
+def _save(project: Project, mentions: dict[int, Mention], stored: dict[int, Suggestion]) -> None:
+    """Review waits for this. A mention that was answered a moment ago keeps its mark."""
+    with project.locked():
+        now = Mention.with_vanished.filter(pk__in=mentions).values_list("pk", "revision", "stale")
+        unchanged = []
+        for pk, revision, stale in now:
+            if revision == mentions[pk].revision:
+                mentions[pk].stale = max(0, stale - 1)
+                unchanged.append(mentions[pk])
+        Suggestion.objects.bulk_create(
+            [stored[mention.pk] for mention in unchanged],
+            update_conflicts=True,
+            unique_fields=["mention"],
+            update_fields=["model", "provisional", "batch", "none", "candidates"],
+        )
+        history.save_fields(unchanged, ["suggested", "probability", "priority", "stale"])
+
+
+def _score_entries(project: Project) -> int:
+    """Propose Wikidata items for entries, by their labels and the years in which they are named."""
+    waiting = freshness.stale_entries(project).order_by("pk")
+    entries = list(waiting.annotate(year=Avg("mentions__document__year"))[:ENTRIES_PER_STEP])
+    if not entries:
+        return 0
+    documents = [
+        records.Document(
+            id=entry.key,
+            text=f"{entry.label}\n{entry.description}",
+            mentions=(records.Mention(0, len(entry.label), entry.type),),
+            date=f"{round(entry.year):04}" if entry.year else entry.end_date or entry.date or None,
+        )
+        for entry in entries
+    ]
+    # Without the project's memory, which would answer each entry with itself.
+    found = engine.linker().suggest(documents, Memory(), versions.load_ranker(None))
+    for entry in entries:
+        entry.candidates, entry.candidates_stale = _candidates(found[entry.key, 0]), False
+    Entity.objects.bulk_update(entries, ["candidates", "candidates_stale"])
+    return len(entries)

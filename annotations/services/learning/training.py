@@ -1,0 +1,105 @@
+"""Retraining all that learns from a project."""
+
+import hashlib
+from collections.abc import Callable
+from typing import TypeVar
+
+from annotations.models import Job, ModelVersion, Project
+from annotations.services.jobs.jobs import Again
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.learning import engine
+from annotations.services.suggestions import corpus, versions
+from annotations.services.suggestions.versions import Kind
+from linking.detection import training as tagger_training
+from linking.detection.tagger import Tagger
+from linking.errors import DelicateError
+from linking.progress import Progress, silent
+from linking.ranking import training as ranker_training
+from linking.ranking.model import Model
+
+Trained = TypeVar("Trained")
+
+
+def retrain(project: Project, progress: Progress = silent, search: bool = False) -> list[str]:
+    """Train the re-ranker and the detector, and say what became of each."""
+    return [retrain_ranker(project, progress, search), retrain_tagger(project, progress)]
+
+
+def run_job(job: Job, progress: Progress) -> Again | None:
+    assert job.project
+    if "ranker" not in job.result:
+        search = job.arguments.get("search", False)
+        job.result["ranker"] = retrain_ranker(job.project, progress, search)
+        return Again()
+    job.result["tagger"] = retrain_tagger(job.project, progress)
+    return None
+
+
+def retrain_ranker(project: Project, progress: Progress = silent, search: bool = False) -> str:
+    batch = corpus.last_batch(project)
+    documents = corpus.decided_documents(project)
+    if not any(mention.answer for document in documents for mention in document.mentions):
+        return "Re-ranker: there are no decisions to learn from yet."
+    active = _to_beat(project, Kind.RANKER, lambda v: Model.load(v.path)) or Model.base()
+    result = ranker_training.train(
+        engine.linker(),
+        documents,
+        corpus.register(project, listed=True),
+        active,
+        search=search,
+        progress=progress,
+    )
+    version = versions.add(
+        project,
+        Kind.RANKER,
+        result.model.save,
+        reason=result.reason,
+        metrics=result.metrics,
+        batch=batch,
+    )
+    return _conclude(version, result.promoted)
+
+
+def retrain_tagger(project: Project, progress: Progress = silent) -> str:
+    batch = corpus.last_batch(project)
+    documents = [loaded.record for loaded in corpus.load(project.documents.filter(complete=True))]
+    if not documents:
+        return "Name detector: there are no complete documents to learn from yet."
+    active = _to_beat(project, Kind.TAGGER, lambda v: Tagger.load(v.path))
+    spans = [(d.id, len(d.text), [(m.start, m.end, m.type) for m in d.mentions]) for d in documents]
+    digest = hashlib.sha256(repr(spans).encode()).hexdigest()
+    last = versions.latest(project, Kind.TAGGER)
+    if last and last.metrics.get("digest") == digest and (not last.file or last.path.exists()):
+        return "Name detector: the complete documents are as they were when it was last trained."
+    result = tagger_training.retrain(
+        documents, active or Tagger.shipped(), kb=knowledge_base(), progress=progress
+    )
+    version = versions.add(
+        project,
+        Kind.TAGGER,
+        result.tagger.save if result.tagger else None,
+        reason=result.reason,
+        metrics=result.metrics | {"digest": digest},
+        batch=batch,
+    )
+    return _conclude(version, result.promoted)
+
+
+def _to_beat(
+    project: Project, kind: Kind, load: Callable[[ModelVersion], Trained]
+) -> Trained | None:
+    """The project's active model. One whose file is damaged is retired, so retraining heals it."""
+    version = versions.active(project, kind)
+    try:
+        return load(version) if version else None
+    except DelicateError as error:
+        project.model_versions.filter(kind=kind, active=True).update(file="", reason=str(error))
+        versions.activate(None, project, kind, None)
+        return None
+
+
+def _conclude(version: ModelVersion, promoted: bool) -> str:
+    if promoted:
+        versions.activate(None, version.project, Kind(version.kind), version)
+    verdict = "now in use" if promoted else "not used"
+    return f"{version.get_kind_display()} {version.number}, {verdict}. {version.reason}"

@@ -1,0 +1,1 @@
+"""Whole projects: settings, progress, archives, backups and upkeep."""

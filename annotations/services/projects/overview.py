@@ -1,0 +1,87 @@
+"""Where a project stands, and what the workers are doing for it."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, Max, Q, Sum
+from django.utils import timezone
+
+from annotations.models import Job, Project, State
+from annotations.models.mentions import UNDECIDED
+from annotations.services.jobs import health
+from annotations.services.jobs.jobs import KINDS
+
+SHOW_FAILURES_FOR = timedelta(days=1)
+# Re-scoring follows every decision. It is shown only when it has more than this to do.
+WORTH_SHOWING = 100
+
+
+@dataclass(frozen=True)
+class Standing:
+    documents: int
+    complete: int
+    entities: int
+    states: Counter[str]
+
+    @property
+    def mentions(self) -> int:
+        return self.states.total() - self.states[State.NOT_NAME]
+
+    @property
+    def undecided(self) -> int:
+        return sum(self.states[state] for state in UNDECIDED)
+
+    @property
+    def decided(self) -> int:
+        return self.mentions - self.undecided
+
+
+def standing(project: Project) -> Standing:
+    return Standing(
+        **project.documents.aggregate(
+            documents=Count("pk"), complete=Count("pk", filter=Q(complete=True))
+        ),
+        entities=project.entities.living().count(),
+        states=Counter(dict(project.mentions.values_list("state").annotate(Count("pk")))),
+    )
+
+
+@dataclass(frozen=True)
+class Activity:
+    running: list[dict[str, object]]
+    failures: list[dict[str, object]]
+    stalled: bool
+    """There is work, and no worker to do it."""
+
+
+def activity(project: Project) -> Activity:
+    """Unfinished jobs by kind, and the kinds whose last job failed."""
+    ours = Job.objects.filter(Q(project=project) | Q(project=None, kind="vectors"))
+    recent = ours.filter(finished_at__gt=timezone.now() - SHOW_FAILURES_FOR)
+    last = recent.values("kind").annotate(last=Max("pk")).values("last")
+    failed = Job.objects.filter(pk__in=last, status=Job.Status.FAILED).values_list("kind", "error")
+    unfinished = ours.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
+    kinds = list(
+        unfinished.values("kind", "queue")
+        .annotate(done=Sum("done"), total=Sum("total"), stage=Max("stage"))
+        .order_by("kind")
+    )
+    running = [
+        dict(row, label=KINDS[row["kind"]].label) for row in kinds if _shown(project, row["kind"])
+    ]
+    return Activity(
+        running=running,
+        failures=[{"label": KINDS[kind].label, "error": error} for kind, error in failed],
+        stalled=bool(health.unserved(health.alive()) & {row["queue"] for row in kinds}),
+    )
+
+
+def _shown(project: Project, kind: str) -> bool:
+    if kind not in ("suggest", "score"):
+        return kind != "search"
+    waiting = project.mentions.filter(state=State.OPEN)
+    return (
+        waiting.filter(suggested="").exists()
+        or waiting.filter(stale__gt=0)[WORTH_SHOWING:].exists()
+    )

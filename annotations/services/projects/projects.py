@@ -1,0 +1,109 @@
+"""Creating, finding and setting up projects."""
+
+import re
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.db import IntegrityError, transaction
+from django.db.models import Q
+from django.utils.text import slugify
+
+from annotations.models import Job, Membership, Project, Role
+from annotations.services.accounts import access
+from annotations.services.jobs import jobs
+from linking.detection.setting import parse_setting
+from linking.errors import DelicateError
+
+SETTINGS = (
+    "name",
+    "language",
+    "retrain_after",
+    "propose_in_tagged",
+    "detector",
+    "open_reconciliation",
+)
+
+
+def may_create(user: User | None) -> bool:
+    return user is None or user.is_staff or user.memberships.filter(role=Role.LEAD).exists()
+
+
+def _check_language(language: str) -> None:
+    if not re.fullmatch(r"[a-z]{2,3}(-[a-z]{2,8})?", language):
+        raise DelicateError(f"“{language}” is not a language code such as it, de or la.")
+
+
+def slug_for(name: str) -> str:
+    return slugify(name, allow_unicode=True)[:100]
+
+
+def create(user: User | None, name: str, language: str = "it") -> Project:
+    """Its maker leads it. One made by command goes to the operator, now or at set-up."""
+    if not may_create(user):
+        raise PermissionDenied("Only the operator and project leads may start a project.")
+    _check_language(language)
+    return establish(user, Project(name=name, language=language))
+
+
+def free_slug(name: str) -> str:
+    slug = slug_for(name)
+    if not slug or len(name) > 200:
+        raise DelicateError("A project's name needs a letter or digit, and at most 200 characters.")
+    if Project.objects.filter(slug=slug).exists():
+        raise _taken(slug)
+    return slug
+
+
+def _taken(slug: str) -> DelicateError:
+    return DelicateError(f"There is already a project called “{slug}”.")
+
+
+def establish(user: User | None, project: Project) -> Project:
+    """Save a project under the slug of its name, with its first lead."""
+    project.slug = free_slug(project.name)
+    lead = user or User.objects.filter(is_staff=True, is_active=True).order_by("pk").first()
+    try:
+        with transaction.atomic():
+            project.save()
+            if lead:
+                Membership.objects.create(project=project, user=lead, role=Role.LEAD)
+    except IntegrityError:
+        raise _taken(project.slug) from None
+    return project
+
+
+def find(name: str) -> Project | None:
+    return Project.objects.filter(Q(slug=slug_for(name)) | Q(name=name)).order_by("pk").first()
+
+
+def named(name: str) -> Project:
+    if project := find(name):
+        return project
+    raise DelicateError(f"There is no project called “{name}”.")
+
+
+def find_or_create(name: str) -> Project:
+    return find(name) or create(None, name)
+
+
+def update(user: User | None, project: Project, **values: Any) -> None:
+    access.require(user, project, Role.LEAD)
+    _check_language(values.get("language", project.language))
+    parse_setting(values.get("detector", ""))
+    changed = {name for name, value in values.items() if getattr(project, name) != value}
+    for name in changed:
+        setattr(project, name, values[name])
+    with transaction.atomic():
+        project.save(update_fields=changed)
+        if "detector" in changed:
+            project.documents.update(detected=False)
+        if changed & {"detector", "propose_in_tagged"}:
+            jobs.enqueue("detect", project)
+
+
+def request_suggestions(user: User | None, project: Project) -> Job:
+    """Search the documents that have not been searched for names, and link what is waiting."""
+    access.require(user, project, Role.LEAD)
+    jobs.enqueue("suggest", project)
+    return jobs.enqueue("detect", project)

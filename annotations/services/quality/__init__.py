@@ -1,0 +1,1 @@
+"""Audits, second opinions and automatic acceptance."""

@@ -1,0 +1,163 @@
+"""Blind second opinions on a random sample of decisions, and a lead's rulings on them."""
+
+import random
+from collections import defaultdict
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
+
+from annotations.models import Decision, Entity, Opinion, Project, Role, Sample, State, Status
+from annotations.models.mentions import UNDECIDED
+from annotations.services.accounts import access
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.quality import estimates
+from annotations.services.register import entities, search
+from annotations.services.review import decisions
+from annotations.services.suggestions.suggestions import Candidate
+from linking import records
+from linking.errors import DelicateError
+
+MAX_SIZE = 2000
+CHOICES = 9
+ANSWERS = [state for state in State if state not in UNDECIDED]
+
+
+def draw(user: User | None, project: Project, size: int) -> Sample:
+    """Sample the validated mentions that have not been sampled before."""
+    access.require(user, project, Role.LEAD)
+    if not 0 < size <= MAX_SIZE:
+        raise DelicateError(f"A sample holds from 1 to {MAX_SIZE:,} mentions.")
+    validated = project.mentions.filter(status=Status.VALIDATED)
+    fresh = validated.exclude(pk__in=of_project(project).values("first__mention"))
+    population = list(fresh.values_list("decision", flat=True))
+    if not population:
+        raise DelicateError("No validated mention is left to sample.")
+    with transaction.atomic():
+        sample = project.samples.create(kind=Sample.Kind.DOUBLE, population=len(population))
+        drawn = random.sample(population, min(size, len(population)))
+        Opinion.objects.bulk_create(Opinion(sample=sample, first_id=pk) for pk in drawn)
+    return sample
+
+
+def of_project(project: Project) -> QuerySet[Opinion]:
+    """For leads only: these rows lead to the first answer."""
+    return Opinion.objects.filter(sample__project=project).order_by("pk")
+
+
+def waiting_for(user: User, project: Project) -> QuerySet[Opinion]:
+    """The opinions that this person may give: none on a mention that they have had a hand in."""
+    theirs = Decision.objects.filter(mention=OuterRef("first__mention"), batch__user=user)
+    involved = Exists(theirs.exclude(status__in=[Status.IMPORTED, Status.AUTOMATIC]))
+    return of_project(project).filter(~involved, state="", first__mention__vanished=False)
+
+
+def choices(project: Project, opinion: Opinion, query: str = "") -> list[Candidate]:
+    """What was on offer before anyone answered, or else a search, with nothing that ranks it.
+
+    Today's suggestions will not do: they have learnt from the first answer.
+    """
+    mention = opinion.first.mention
+    reviews = mention.decisions.exclude(status=Status.AUTOMATIC).order_by("pk")
+    offered: list = next(filter(None, reviews.values_list("shown", flat=True)), [])
+    keys = [key for key, _ in offered[:CHOICES]]
+    if query or not keys:
+        words = query or mention.surface[: search.MAX_QUERY]
+        keys = [hit.id for hit in search.search(project, words, limit=CHOICES).hits]
+    found = {key: entry.record() for key, entry in entities.registered(project, keys).items()}
+    # Where it can, an item reads the same whether or not the first editor put it in the register.
+    found |= knowledge_base().get([key for key in keys if records.is_qid(key)])
+    found |= {k: records.Entity(k, k) for k in keys if k not in found and records.is_qid(k)}
+    distinct = {item.id: Candidate.of(item) for item in found.values()}
+    return sorted(distinct.values(), key=lambda c: (c.label.casefold(), c.description, c.id))
+
+
+def give(user: User, project: Project, pk: int, state: str, key: str = "") -> None:
+    """Record a second opinion. A link names a candidate's key or any QID."""
+    access.require(user, project, Role.EDITOR)
+    if state not in ANSWERS:
+        raise DelicateError(f"“{state}” is not an answer.")
+    with project.locked():
+        opinion = waiting_for(user, project).filter(pk=pk).first()
+        if opinion is None:
+            raise DelicateError("This mention has a second opinion, or is not yours to review.")
+        first = opinion.first
+        opinion.first_answer = entities.surviving(first.entity).key if first.entity else first.state
+        opinion.username, opinion.state, opinion.second_answer = user.get_username(), state, state
+        if state == State.LINKED:
+            opinion.second_answer, opinion.label, opinion.entity = _named(project, key)
+        opinion.save()
+
+
+def _named(project: Project, key: str) -> tuple[str, str, Entity | None]:
+    """The key, label and entry of a second opinion, which adds nothing to the register."""
+    key = records.parse_qid(key) or key
+    item = knowledge_base().get([key]).get(key, records.Entity(key, key))
+    if entry := entities.registered(project, [item.id]).get(item.id):
+        return entry.key, entry.label, entry
+    if not records.is_qid(key):
+        raise DelicateError(f"“{key}” is neither a Wikidata item nor an entry of the register.")
+    return item.id, item.label, None
+
+
+def disagreements(project: Project) -> QuerySet[Opinion]:
+    return of_project(project).exclude(first_answer=F("second_answer"))
+
+
+def rule(user: User | None, project: Project, pk: int, ruling: str, revision: int) -> None:
+    """Settle a disagreement. `revision` is that of the mention as the lead saw it."""
+    access.require(user, project, Role.LEAD)
+    if ruling not in Opinion.Ruling.values:
+        raise DelicateError(f"“{ruling}” is not a ruling: choose first, second or neither.")
+    with project.locked():
+        opinion = disagreements(project).filter(pk=pk, ruling="").first()
+        if opinion is None:
+            raise DelicateError("There is no such open disagreement.")
+        mention = opinion.first.mention
+        stands = ruling == Opinion.Ruling.FIRST and mention.decision_id == opinion.first_id
+        if not (stands or mention.vanished):
+            answer = _ruled_answer(opinion, ruling)
+            if decisions.decide(user, project, {mention.pk: revision}, answer).conflicts:
+                raise DelicateError("Someone has just changed this mention. Look at it again.")
+        opinion.ruling, opinion.judge = ruling, user.get_username() if user else ""
+        opinion.save(update_fields=["ruling", "judge"])
+
+
+def _ruled_answer(opinion: Opinion, ruling: str) -> decisions.Answer:
+    comment = "Adjudicated after a double review."
+    if ruling == Opinion.Ruling.NEITHER:
+        return decisions.Answer(State.OPEN, comment=comment)
+    side = opinion.first if ruling == Opinion.Ruling.FIRST else opinion
+    if side.entity:
+        return decisions.Answer(side.state, entities.surviving(side.entity).key, comment=comment)
+    key = opinion.second_answer if side.state == State.LINKED else ""
+    return decisions.Answer(side.state, key, comment=comment)
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """`editor` gave the first answers; it is empty in the figures for everyone."""
+
+    editor: str
+    pairs: int
+    observed: estimates.Estimate | None
+    kappa: float | None
+
+
+def agreement(project: Project) -> list[Agreement]:
+    """The figures for everyone, then for each first editor. Empty before the first opinion."""
+    given = of_project(project).exclude(state="")
+    groups = defaultdict(list)
+    for name, *pair in given.values_list("first__batch__username", "first_answer", "second_answer"):
+        for group in {"", name}:
+            groups[group].append((pair[0], pair[1]))
+    return [
+        Agreement(
+            name,
+            len(pairs),
+            estimates.proportion([(a == b, 1) for a, b in pairs]),
+            estimates.kappa(pairs),
+        )
+        for name, pairs in sorted(groups.items())
+    ]

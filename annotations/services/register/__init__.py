@@ -1,0 +1,1 @@
+"""Making, finding and changing the entries of a project's register."""

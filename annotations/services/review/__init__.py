@@ -1,0 +1,1 @@
+"""What an editor sees and does at the desk."""

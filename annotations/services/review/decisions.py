@@ -1,0 +1,140 @@
+"""An editor's answers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from django.contrib.auth.models import User
+
+from annotations.models import Batch, Decision, Entity, Mention, Project, Role, State, Status
+from annotations.services.accounts import access
+from annotations.services.history import history
+from annotations.services.history.history import Outcome
+from annotations.services.register import entities
+from annotations.services.suggestions import suggestions
+from linking import records
+from linking.errors import DelicateError
+
+MAX_MENTIONS = 5000
+
+Seen = Mapping[int, int]
+"""The mentions that an answer is about: each one's pk, and the revision that was shown."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A link names a candidate's key or any QID, or else gives a label for a new entry."""
+
+    state: str
+    key: str = ""
+    label: str = ""
+    description: str = ""
+    comment: str = ""
+
+
+def decide(
+    user: User | None, project: Project, seen: Seen, answer: Answer, token: str | None = None
+) -> Outcome:
+    """Give one answer to the mentions, apart from any that have changed since they were shown."""
+    if answer.state not in State.values:
+        raise DelicateError(f"“{answer.state}” is not an answer.")
+    if answer.state == State.LINKED and not (answer.key or answer.label.strip()):
+        raise DelicateError("A link needs a candidate, or the name of a new entry.")
+    if answer.state == State.ASKED and not answer.comment.strip():
+        raise DelicateError("Say what you want to ask the lead.")
+
+    def make(mentions: list[Mention]) -> list[Decision]:
+        entity = _entity(project, answer, mentions[0]) if answer.state == State.LINKED else None
+        return [
+            history.decision(m, answer.state, Status.VALIDATED, entity, comment=answer.comment)
+            for m in mentions
+        ]
+
+    return _review(user, project, seen, make, token)
+
+
+def reject(
+    user: User | None, project: Project, seen: Seen, key: str, token: str | None = None
+) -> Outcome:
+    """Rule a candidate out. That says nothing about what is right: the mentions are open."""
+    key = records.parse_qid(key) or key
+    if not (records.is_qid(key) or entities.registered(project, [key])):
+        raise DelicateError(f"“{key}” is not a candidate.")
+
+    def make(mentions: list[Mention]) -> list[Decision]:
+        return [
+            history.decision(m, State.OPEN, rejected=sorted({*m.rejected, key})) for m in mentions
+        ]
+
+    return _review(user, project, seen, make, token)
+
+
+def as_seen(
+    project: Project, seen: Seen, still: Callable[[Mention], bool] = lambda _: True
+) -> Outcome:
+    """Within an action: the mentions that it may change, and those that others got to first."""
+    mentions, outcome = list(Mention.with_vanished.filter(project=project, pk__in=seen)), Outcome()
+    if len(mentions) < len(seen):
+        raise DelicateError("One of these mentions is not in this project.")
+    for mention in mentions:
+        unchanged = mention.revision == seen[mention.pk] and not mention.vanished and still(mention)
+        (outcome.changed if unchanged else outcome.conflicts).append(mention)
+    return outcome
+
+
+def _entity(project: Project, answer: Answer, example: Mention) -> Entity:
+    if answer.key:
+        return entities.for_key(project, answer.key, answer.label or example.surface, example.type)
+    return Entity.objects.create(
+        project=project,
+        label=answer.label.strip(),
+        description=answer.description,
+        type=example.type,
+    )
+
+
+def _review(
+    user: User | None,
+    project: Project,
+    seen: Seen,
+    make: Callable[[list[Mention]], list[Decision]],
+    token: str | None,
+) -> Outcome:
+    access.require(user, project, Role.EDITOR)
+    if not 0 < len(seen) <= MAX_MENTIONS:
+        raise DelicateError(f"An answer covers from 1 to {MAX_MENTIONS:,} mentions.")
+    try:
+        with history.action(project, user, Batch.Kind.REVIEW, token=token) as batch:
+            outcome = as_seen(project, seen)
+            if outcome.changed:
+                _record(project, batch, outcome.changed, make)
+                outcome.batch = batch
+    except history.Repeated as repeat:
+        return repeat.outcome(list(seen))
+    return outcome
+
+
+def _record(
+    project: Project,
+    batch: Batch,
+    mentions: list[Mention],
+    make: Callable[[list[Mention]], list[Decision]],
+) -> None:
+    offers = suggestions.offers(project, mentions)
+    rows = make(mentions)
+    for row in rows:
+        offer = offers[row.mention.pk]
+        row.shown = [[c.id, round(c.probability, 3)] for c in offer.candidates]
+        if offer.best and row.status:
+            row.agreed = row.entity is not None and row.entity.key == offer.best.id
+    history.record(batch, rows)
+    resummarise(project, [mention for mention in mentions if mention.state == State.OPEN])
+
+
+def resummarise(project: Project, mentions: list[Mention]) -> None:
+    """Put reopened mentions in the right group now, ahead of the worker."""
+    if mentions:
+        offers = suggestions.offers(project, mentions)
+        scored = [mention for mention in mentions if offers[mention.pk].scored]
+        for mention in scored:
+            suggestions.summarise(mention, offers[mention.pk])
+        history.save_fields(scored, ["suggested", "probability"])

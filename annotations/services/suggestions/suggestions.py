@@ -1,0 +1,155 @@
+"""Suggestions as editors see them: the model's word, brought up to date without a worker.
+
+A worker re-scores a name soon after it has been decided. Until then the decisions that the model
+has not seen are mixed in here, so that the next identical name profits at once.
+"""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Subquery
+
+from annotations.models import Decision, Entity, Mention, Project, State, Status, Suggestion
+from annotations.services.register import entities
+from linking import records
+
+# The model's opinion counts for this many fresh decisions on the same name.
+MODEL_WEIGHT = 0.5
+
+
+@dataclass(frozen=True)
+class Candidate:
+    id: str
+    label: str
+    description: str = ""
+    types: Sequence[str] = ()
+    date: str | None = None
+    end_date: str | None = None
+    probability: float = 0.0
+    reasons: Sequence[str] = ()
+    features: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def qid(self) -> str:
+        return self.id if records.is_qid(self.id) else ""
+
+    @classmethod
+    def of(cls, item: records.Entity, **more: Any) -> "Candidate":
+        return cls(
+            item.id, item.label, item.description, item.types, item.date, item.end_date, **more
+        )
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Candidates, best first. Their probabilities and `none` sum to 1."""
+
+    candidates: list[Candidate]
+    none: float
+    provisional: bool
+    scored: bool
+
+    @property
+    def best(self) -> Candidate | None:
+        return self.candidates[0] if self.candidates else None
+
+
+@dataclass(frozen=True)
+class Assumed:
+    """An answer that has not been given yet. Without an entry, it only puts the mentions aside."""
+
+    mentions: Sequence[Mention] = ()
+    entry: Entity | None = None
+
+
+NOTHING = Assumed()
+
+
+def offers(
+    project: Project,
+    mentions: Sequence[Mention],
+    stored: dict[int, Suggestion] | None = None,
+    assumed: Assumed = NOTHING,
+) -> dict[int, Offer]:
+    """The present offer for each mention, by its pk, in a fixed number of queries."""
+    stored = stored or Suggestion.objects.in_bulk([mention.pk for mention in mentions])
+    seen = {m.pk: stored[m.pk].batch if m.pk in stored else 0 for m in mentions}
+    fresh = _fresh_answers(project, {m.key for m in mentions}, min(seen.values(), default=0))
+    keys = {c["id"] for suggestion in stored.values() for c in suggestion.candidates}
+    keys = {key for key in keys if not records.is_qid(key)}
+    keys |= {key for answers in fresh.values() for _, _, key in answers}
+    register = entities.registered(project, keys)
+    if entry := assumed.entry:
+        register[entry.key] = entry
+        for name, type in {(mention.key, mention.type) for mention in assumed.mentions}:
+            fresh[name].append((sys.maxsize, type, entry.key))
+    found = {}
+    for mention in mentions:
+        votes = Counter(
+            key
+            for batch, type, key in fresh[mention.key]
+            if batch > seen[mention.pk] and (type == mention.type or not type or not mention.type)
+        )
+        found[mention.pk] = _mix(stored.get(mention.pk), votes, register, mention.rejected)
+    return found
+
+
+def _fresh_answers(
+    project: Project, names: set[str], after: int
+) -> dict[str, list[tuple[int, str, str]]]:
+    """For each name, the (batch, type, answer) of the actions after a batch that still hold."""
+    # Naming the first such decision lets an index pass over a frequent name's older ones.
+    following = project.batches.filter(pk__gt=after, decisions__isnull=False).order_by("pk")
+    first = Decision.objects.filter(batch=Subquery(following.values("pk")[:1])).order_by("pk")
+    rows = (
+        project.mentions.filter(key__in=names, decision__gte=Subquery(first.values("pk")[:1]))
+        .filter(status__in=[Status.VALIDATED, Status.IMPORTED])
+        .values_list("key", "decision__batch", "type", "state", "entity", "entity__qid")
+        .distinct()
+    )
+    answers = defaultdict(list)
+    for name, batch, type, state, entity, qid in rows:
+        if state in (State.LINKED, State.NIL):
+            answers[name].append(
+                (batch, type, Entity.key_of(entity, qid) if entity else records.NIL)
+            )
+    return answers
+
+
+def _mix(
+    stored: Suggestion | None, votes: Counter[str], register: dict[str, Entity], rejected: list[str]
+) -> Offer:
+    weights: dict[str, float] = defaultdict(float)
+    rows: dict[str, dict[str, Any]] = {}
+    for row in stored.candidates if stored else ():
+        weight = MODEL_WEIGHT * row["probability"]
+        if not records.is_qid(row["id"]):
+            if row["id"] not in register:
+                continue  # The entry's creation has been undone.
+            row = vars(Candidate.of(register[row["id"]].record(), reasons=row["reasons"]))
+        rows.setdefault(row["id"], row)
+        weights[row["id"]] += weight
+    none = MODEL_WEIGHT * (stored.none if stored else 1) + votes.pop(records.NIL, 0)
+    for key, count in votes.items():
+        row = rows.get(key) or vars(Candidate.of(register[key].record()))
+        rows[key] = row | {"reasons": ["just chosen for this name", *row["reasons"]]}
+        weights[key] += count
+    kept = sorted(weights.keys() - set(rejected), key=lambda key: (-weights[key], key))
+    total = none + sum(weights[key] for key in kept)
+    for key in kept:
+        rows[key] = rows[key] | {"probability": weights[key] / (total or 1)}
+    return Offer(
+        [Candidate(**rows[key]) for key in kept],
+        none / total if total else 1.0,
+        provisional=stored.provisional if stored else True,
+        scored=stored is not None,
+    )
+
+
+def summarise(mention: Mention, offer: Offer) -> None:
+    """Set the fields by which mentions are grouped and sorted."""
+    mention.suggested = offer.best.id if offer.best else records.NIL
+    mention.probability = offer.best.probability if offer.best else 0.0

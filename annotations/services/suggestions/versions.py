@@ -1,0 +1,78 @@
+"""A project's trained models: which one serves, and going back to an earlier one."""
+
+import uuid
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from annotations.models import ModelVersion, Project, Role
+from annotations.services.accounts import access
+from annotations.services.jobs import jobs
+from linking.errors import DelicateError
+from linking.ranking.model import Model
+
+Kind = ModelVersion.Kind
+
+
+def active(project: Project, kind: Kind) -> ModelVersion | None:
+    return project.model_versions.filter(kind=kind, active=True).first()
+
+
+def latest(project: Project, kind: Kind) -> ModelVersion | None:
+    return project.model_versions.filter(kind=kind).first()
+
+
+def ranker(project: Project) -> Model:
+    return load_ranker(active(project, Kind.RANKER))
+
+
+def load_ranker(version: ModelVersion | None) -> Model:
+    try:
+        return _ranker(version.path if version else None)
+    except DelicateError as error:
+        raise DelicateError(
+            f"{error} On the model page, retrain or use another version."
+        ) from error
+
+
+@lru_cache(maxsize=8)
+def _ranker(path: Path | None) -> Model:
+    return Model.load(path) if path else Model.base()
+
+
+def add(
+    project: Project, kind: Kind, save: Callable[[Path], None] | None, **fields: Any
+) -> ModelVersion:
+    """Record a training run. Its file is whole before the row names it."""
+    version = ModelVersion(project=project, kind=kind, **fields)
+    if save:
+        version.file = f"{kind}-{uuid.uuid4().hex}.npz"
+        save(version.path)
+    with project.locked():
+        last = latest(project, kind)
+        version.number = last.number + 1 if last else 1
+        version.save()
+    return version
+
+
+def activate(user: User | None, project: Project, kind: Kind, version: ModelVersion | None) -> None:
+    """Let a version serve, or the shipped model for None, and redo what the last one proposed."""
+    access.require(user, project, Role.LEAD)
+    if version and not version.file:
+        raise DelicateError(f"Version {version.number} has no model: {version.reason}")
+    with project.locked():
+        project.model_versions.filter(kind=kind).update(active=False)
+        if version:
+            version.active = True
+            version.save(update_fields=["active"])
+        if kind == Kind.TAGGER:
+            project.documents.update(detected=False)
+        jobs.enqueue("detect" if kind == Kind.TAGGER else "suggest", project)
+
+
+def request_retraining(user: User | None, project: Project, search: bool = False) -> jobs.Job:
+    access.require(user, project, Role.LEAD)
+    return jobs.enqueue("retrain", project, user, search=search)

@@ -1,0 +1,1 @@
+"""The team's work as a lead sees it."""
