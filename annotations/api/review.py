@@ -240,7 +240,7 @@ class Groups(InProject):
         """Open mentions by suggested entity, the largest groups first, fifty at a time."""
         offset = query.pop("offset")
         listed = groups.groups(self.project, review.Scope(**query), offset)
-        return groups.headings(self.project, listed)
+        return groups.summaries(self.project, listed)
 
     @action(detail=False)
     @operation(query=GroupQuerySerializer, returns=GroupPageSerializer)

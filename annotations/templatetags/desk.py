@@ -1,4 +1,4 @@
-"""What the review desk draws: life spans against a date, and text with its names."""
+"""Template tags of the desk: life-span timelines, and text with its mentions marked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ LIFE = 80
 
 @dataclass(frozen=True)
 class Axis:
-    """The years of the documents. They stand at the same place on every timeline."""
+    """The documents' range of years, drawn at the same position on every timeline."""
 
     first: int
     last: int

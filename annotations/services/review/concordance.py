@@ -1,4 +1,4 @@
-"""Mentions with the words around them."""
+"""Concordance lines: mentions with the words around them."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ def lines(mentions: Iterable[Mention], width: int = 60) -> list[Line]:
     for mention in mentions:
         if not mention.vanished:
             present[mention.document_id].append(mention)
-    # To cut out each line, the database would count through a long text again and again.
+    # Sliced here because SQL's substr would rescan a long text for each line.
     texts = Document.objects.filter(pk__in=present).values_list("pk", "current__text")
     found = {
         m.pk: _trim(text[max(m.start - width, 0) : m.start], text[m.end : m.end + width], width)

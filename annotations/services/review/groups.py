@@ -1,6 +1,6 @@
 """Review by group: the mentions for which one entity is suggested, a page at a time.
 
-Mentions with no likely candidate are grouped by name instead, so that one search settles them.
+Mentions with no likely candidate are grouped by spelling instead, so one search answers them all.
 """
 
 from collections import defaultdict
@@ -20,7 +20,7 @@ from annotations.services.suggestions.suggestions import Candidate, Offer
 
 PAGE_LINES = 25
 PAGE_CANDIDATES = 9
-# Below this probability, the name says more than the best candidate does.
+# A mention whose best candidate is below this probability is grouped by spelling.
 LIKELY = 0.5
 SURE = 0.9
 BY_NAME = "name:"
@@ -38,7 +38,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Heading:
+class GroupSummary:
     group: Group
     surface: str
     candidate: Candidate | None
@@ -52,13 +52,13 @@ class Page:
     mentions: list[Mention]
     offers: dict[int, Offer]
     offer: Offer
-    """For the page as a whole."""
+    """The mean of the lines' offers."""
 
 
 def groups(
     project: Project, scope: Scope = EVERYTHING, offset: int = 0, limit: int = 50
 ) -> list[Group]:
-    """The largest first."""
+    """The groups of the mentions in scope, the largest first."""
     mentions = review.waiting(project, scope)
     enough = offset + limit + len(scope.skipped_groups)
     found = []
@@ -75,14 +75,14 @@ def groups(
     return sorted(kept, key=lambda group: (-group.size, group.example))[offset : offset + limit]
 
 
-def headings(project: Project, listed: Sequence[Group]) -> list[Heading]:
-    """What to call each group."""
+def summaries(project: Project, listed: Sequence[Group]) -> list[GroupSummary]:
+    """Add each group's candidate and an example spelling, for the list of groups."""
     keys = [group.key for group in listed if not group.key.startswith(BY_NAME)]
     known = knowledge_base().get(keys)
     known |= {key: entry.record() for key, entry in entities.registered(project, keys).items()}
     examples = Mention.with_vanished.in_bulk([group.example for group in listed])
     return [
-        Heading(
+        GroupSummary(
             group,
             examples[group.example].surface,
             Candidate.of(known[group.key]) if group.key in known else None,
@@ -127,9 +127,9 @@ def page_of(project: Project, pks: Collection[int]) -> Page:
 def page_of_exceptions(
     project: Project, excepted: Mapping[int, Collection[str]], scope: Scope = EVERYTHING
 ) -> Page:
-    """The next of the unticked lines: one spelling in one document, which seldom means two things.
+    """The next unticked lines that share a spelling and a document, and so probably an answer.
 
-    Shown all together, most would have to be unticked again for each of the others' answers.
+    If all were shown together, the editor would have to untick most of them again.
     `excepted` gives each line the candidates that it was unticked from. Those come last.
     """
     waiting = _load(project, excepted)
@@ -152,10 +152,10 @@ def _page(
 ) -> Page:
     spellings = list(dict.fromkeys(mention.key for mention in mentions))
     ordered = sorted(mentions, key=lambda mention: spellings.index(mention.key))
-    return Page(ordered, offers, _mean([offers[m.pk] for m in ordered], passed_over))
+    return Page(ordered, offers, _mean_offer([offers[m.pk] for m in ordered], passed_over))
 
 
-def _mean(offers: list[Offer], passed_over: Collection[str]) -> Offer:
+def _mean_offer(offers: list[Offer], passed_over: Collection[str]) -> Offer:
     candidates: dict[str, Candidate] = {}
     shares: dict[str, float] = defaultdict(float)
     for offer in offers:

@@ -1,4 +1,4 @@
-"""What waits for an editor, and the queue in which it comes one mention at a time."""
+"""Queries for the mentions and documents that wait for review, and their order."""
 
 from dataclasses import dataclass
 
@@ -69,14 +69,14 @@ def in_order(mentions: QuerySet[Mention], order: str) -> QuerySet[Mention]:
 
 
 def next_document(project: Project, scope: Scope = EVERYTHING, after: int = 0) -> Document | None:
-    """The next that is not complete, going round to the first after the last."""
+    """The next incomplete document, wrapping round after the last."""
     unfinished = project.documents.filter(scope.of_documents(), complete=False).order_by("pk")
     unfinished = unfinished.exclude(current__length=0).exclude(current=None)
     return unfinished.filter(pk__gt=after).first() or unfinished.first()
 
 
 def last_action(user: User, project: Project, before: int | None = None) -> Batch | None:
-    """The editor's latest action at the desk that has not been taken back."""
+    """The editor's latest action at the desk that has not been undone."""
     undone = Decision.objects.filter(batch=OuterRef("pk"), undone_by__isnull=False)
     actions = project.batches.filter(user=user, kind__in=[Batch.Kind.REVIEW, Batch.Kind.MARK])
     if before:

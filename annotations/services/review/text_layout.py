@@ -1,4 +1,4 @@
-"""A document laid out for reading: in parts, each note after the passage that calls it."""
+"""A document laid out for reading: split into parts, each note after its paragraph."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
@@ -17,11 +17,11 @@ class Passage:
     end: int
     kind: str = "paragraph"
     anchor: int | None = None
-    """Where a note is called."""
+    """For a note: the offset of its marker in the main text."""
     number: int = 0
-    """A note's, counted through the document."""
+    """For a note: its number in the document."""
     names: list[Mention] = field(default_factory=list)
-    """By start, the longer first."""
+    """Its mentions by start offset, the longer first."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,12 @@ class Part:
     count: int
     version: int
     text: str
-    """Of the whole document."""
+    """The text of the whole document."""
     passages: list[Passage]
 
     @property
     def names(self) -> list[Mention]:
-        """In the order in which they are read."""
+        """The mentions in reading order."""
         return list(dict.fromkeys(name for passage in self.passages for name in passage.names))
 
 

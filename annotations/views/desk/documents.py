@@ -1,4 +1,4 @@
-"""A document set for reading, with its names."""
+"""Review by document: the full text with its mentions marked."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ def next_document(request: Request, project: Project) -> HttpResponse:
 def document(request: Request, project: Project, pk: int) -> HttpResponse:
     shown = get_object_or_404(project.documents, pk=pk)
     desk = Desk(request, project)
-    report = desk.act(_Marks(desk, shown).verbs())
+    report = desk.act(_SpanVerbs(desk, shown).verbs())
     changed = next(iter(report.outcome.changed), None)
     if desk.advanced:
         text = shown.current.text if shown.current else ""
@@ -56,7 +56,7 @@ def document(request: Request, project: Project, pk: int) -> HttpResponse:
 
 
 def _repeats(source: Mention | None, text: str) -> dict[str, Any]:
-    """A link can be given to the name's other occurrences."""
+    """Count the other occurrences of a linked name, to offer linking them too."""
     if source and source.state == State.LINKED:
         return {"source": source, "others": len(marking.occurrences(source, text))}
     return {}
@@ -97,7 +97,7 @@ def _neighbours(part: text_layout.Part, current: Mention) -> dict[str, Mention |
     return {"previous": around[at - 1], "next": around[at + 1]}
 
 
-class _Marks:
+class _SpanVerbs:
     """The verbs that change spans."""
 
     def __init__(self, desk: Desk, document: Document) -> None:

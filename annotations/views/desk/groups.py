@@ -1,4 +1,4 @@
-"""Many mentions at a time."""
+"""Review by group: many mentions with one answer."""
 
 from collections import defaultdict
 
@@ -25,7 +25,7 @@ def group_list(request: Request, project: Project) -> HttpResponse:
     listed = groups.groups(project, desk.scope, offset, GROUPS_LISTED + 1)
     context = {
         "view": "groups",
-        "headings": groups.headings(project, listed[:GROUPS_LISTED]),
+        "summaries": groups.summaries(project, listed[:GROUPS_LISTED]),
         "left": review.waiting(project, desk.scope).count(),
         "offset": offset,
         "previous": max(0, offset - GROUPS_LISTED),

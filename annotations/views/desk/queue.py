@@ -1,4 +1,4 @@
-"""One mention at a time."""
+"""Review by queue: one mention at a time."""
 
 from typing import Any
 

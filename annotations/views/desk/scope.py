@@ -1,4 +1,4 @@
-"""The filters in the address and the skips in the session, as a scope."""
+"""Build a review scope from the filters in the URL and the skips in the session."""
 
 from collections.abc import Iterable
 
