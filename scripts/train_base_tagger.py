@@ -18,13 +18,11 @@ from linking.kb import KnowledgeBase
 from linking.records import Document, Mention
 
 # A new project has no names of its own, often no knowledge base, and perhaps another language.
-SCHEDULE = crf.Schedule(epochs=14, rate=0.07, dropout=0.3, hidden=(0, 0.35, 0.7, 0.4))
-
-
+CONFIG = crf.FitOptions(epochs=14, rate=0.07, dropout=0.3, group_dropout=(0, 0.35, 0.7, 0.4))
 CONTEXT = 60
 
 
-class Recasting:
+class NameSubstitution:
     """Fragments of the corpus with other names in them, at other places in the sentence.
 
     ENEIDE repeats a few hundred names and hardly ever opens a sentence with one. A tagger would
@@ -73,9 +71,9 @@ def _opened(words: list[str]) -> str:
 
 
 def train(documents: Sequence[Document], kb: KnowledgeBase) -> crf.Floats:
-    recasting = Recasting(kb)
-    fragments = [fragment for document in documents for fragment in recasting.fragments(document)]
-    return fit([*documents, *fragments], crf.blank(), kb, SCHEDULE).weights
+    swap = NameSubstitution(kb)
+    fragments = [fragment for document in documents for fragment in swap.fragments(document)]
+    return fit([*documents, *fragments], crf.zero_weights(), kb, CONFIG).weights
 
 
 def main() -> None:

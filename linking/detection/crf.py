@@ -1,8 +1,8 @@
 """A linear-chain conditional random field over hashed features.
 
-A token is outside any name, or has a place in one (first, inner, last, alone) and a type. A
-label's score is the sum of a weight for its place and a weight for its type, so what is learned
-about the edges of one type of name serves the others.
+Labels follow the BILOU scheme (here FIRST, INNER, LAST, outside, ALONE), with a type. A label's
+score is a weight for its position plus a weight for its type, so that all types share what is
+learned about the boundaries of names.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -40,7 +40,7 @@ MARGIN = 16
 BATCH = 48
 
 
-def blank() -> Floats:
+def zero_weights() -> Floats:
     return np.zeros((2**BITS, COLUMNS), np.float32)
 
 
@@ -95,7 +95,7 @@ def spans(probabilities: Floats, least: float) -> Iterator[tuple[float, int, int
 
 
 def targets(tokens: Tokens) -> Floats:
-    """What `predict` should give. The type of an untyped name is NaN, and teaches nothing."""
+    """The gold labels, shaped like `predict`. An untyped name has NaN types: no gradient."""
     wanted = np.zeros((len(tokens), COLUMNS), np.float32)
     for first, length, type in tokens.mentions():
         places = [FIRST, *[INNER] * (length - 2), LAST] if length > 1 else [ALONE]
@@ -105,14 +105,14 @@ def targets(tokens: Tokens) -> Floats:
 
 
 @dataclass(frozen=True)
-class Schedule:
+class FitOptions:
     epochs: int
     rate: float
     dropout: float
     """The chance that one feature of one token is hidden."""
-    hidden: tuple[float, ...]
+    group_dropout: tuple[float, ...]
     """For each group of features, the chance that it is hidden from a whole window."""
-    plain: float = 0.3
+    negative_share: float = 0.3
     """The share of the windows without a name that each epoch reads."""
     damping: float = 1.0
 
@@ -122,27 +122,29 @@ def fit(
     rows: Rows,
     groups: Indices,
     wanted: Floats,
-    schedule: Schedule,
+    config: FitOptions,
     report: Callable[[int], None],
 ) -> Floats:
     """AdaGrad from `start`. Weights of features that the text lacks stay as they are."""
     random = np.random.default_rng(0)
-    weights, squares = start.copy(), np.full(len(start), schedule.damping, np.float32)
+    weights, squares = start.copy(), np.full(len(start), config.damping, np.float32)
     slot = np.zeros(len(start), np.int32)
     named = wanted[:, :4].sum(axis=1) > 0
-    keep = random.random((2**16, rows.shape[1]), np.float32) >= schedule.dropout
-    for epoch in range(schedule.epochs):
+    keep = random.random((2**16, rows.shape[1]), np.float32) >= config.dropout
+    for epoch in range(config.epochs):
         report(epoch)
-        rate = schedule.rate * min(1, 2 * (1 - epoch / schedule.epochs))
+        rate = config.rate * min(1, 2 * (1 - epoch / config.epochs))
         firsts = np.arange(0, len(rows), WINDOW) + random.integers(WINDOW)
         windows = (random.permutation(firsts)[:, None] + np.arange(WINDOW)) % len(rows)
         has_name = named[windows].max(axis=1)
-        chosen = has_name | (random.random(len(windows)) < schedule.plain)
+        chosen = has_name | (random.random(len(windows)) < config.negative_share)
         windows = windows[chosen]
-        worth = np.where(has_name[chosen], 1, 1 / schedule.plain).astype(np.float32)
+        worth = np.where(has_name[chosen], 1, 1 / config.negative_share).astype(np.float32)
         for at in range(0, len(windows), BATCH):
             places = windows[at : at + BATCH].T
-            shown = random.random((places.shape[1], len(schedule.hidden))) >= schedule.hidden
+            shown = (
+                random.random((places.shape[1], len(config.group_dropout))) >= config.group_dropout
+            )
             mask = keep[random.integers(len(keep), size=places.shape)] & shown[:, groups]
             batch = (rows[places] * mask).reshape(places.size, -1)
             touched = np.zeros(len(start), bool)

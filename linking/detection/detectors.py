@@ -1,10 +1,10 @@
-"""Choosing a detector, and turning what it and the project know into new mentions."""
+"""Loading a detector, and merging its proposals with the names that a project has tagged."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from linking.detection.names import NameCounts, find_uncounted
+from linking.detection.names import NameCounts, known_name_matcher
 from linking.detection.setting import parse_setting
 from linking.detection.tagger import Tagger
 from linking.detection.tokens import Tokens, without_overlaps
@@ -18,7 +18,7 @@ BATCH_CHARACTERS = 500_000
 class Detector(Protocol):
     @property
     def names(self) -> NameCounts:
-        """The names that it has weighed itself. Other known names are found wherever they stand."""
+        """The names seen in training. Other known names are found by exact match."""
 
     def propose(self, tokens: Tokens, kb: KnowledgeBase | None) -> list[list[Mention]]:
         """For each document, its likely names, the likeliest first. They may overlap."""
@@ -57,15 +57,15 @@ def detect(
     `known` gives the type of each name, as written, that people have tagged in the project.
     """
     found: list[tuple[Mention, ...]] = []
-    uncounted = find_uncounted(known or {}, detector.names)
+    match_known = known_name_matcher(known or {}, detector.names)
     for batch in _batches(documents):
         progress("Finding names", len(found), len(documents))
         tokens = Tokens(batch)
         for document, proposed, listed in zip(
-            batch, detector.propose(tokens, kb), uncounted(tokens), strict=True
+            batch, detector.propose(tokens, kb), match_known(tokens), strict=True
         ):
             kept = without_overlaps(document, proposed)
-            # "Vincenzo Monti" beats a known "Monti"; on the same words, people's type stands.
+            # The longer span wins; on the same span, the type that editors gave wins.
             longest = sorted([*listed, *kept], key=lambda mention: mention.start - mention.end)
             found.append(tuple(sorted(without_overlaps(document, longest), key=lambda m: m.start)))
     progress("Finding names", len(found), len(documents))

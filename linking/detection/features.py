@@ -1,4 +1,4 @@
-"""What the tagger sees of each token: rows of a hashed table of weights."""
+"""The features of each token, hashed to rows of the table of weights."""
 
 import re
 from collections.abc import Iterator
@@ -93,7 +93,7 @@ def _text_features(tokens: Tokens, shape: Hashes) -> Iterator[Feature]:
         if part in (slice(4), slice(-3, None)):
             yield LEXICAL, mix(shift(affix, -1), shift(capital, -1), capital)
             yield LEXICAL, mix(shift(affix, 1), shift(capital, 1), capital)
-    # The small words and stops within a long name know how it began.
+    # Function words and punctuation inside a long name see its last capitalised word.
     places = np.arange(len(tokens))
     last = np.maximum.accumulate(np.where(capital | (tokens.word == 0), places, 0))
     last = shift(last, -1)
@@ -190,8 +190,8 @@ def _kb_features(tokens: Tokens, shape: Hashes, kb: KnowledgeBase | None) -> Ite
         yield KB, _only(typed > 0, mix(typed, shape, shift(shape, offset)))
 
 
-def _wider_features(tokens: Tokens, shape: Hashes) -> Iterator[Feature]:
-    """A name is often explained where it first occurs in a document, and taken as known later."""
+def _document_features(tokens: Tokens, shape: Hashes) -> Iterator[Feature]:
+    """Wider context, and that of the first use of a word, where a name is often introduced."""
     capital = tokens.where(_is_capital)
     _, firsts, word, uses = np.unique(
         mix(tokens.written, tokens.document),
@@ -219,7 +219,7 @@ def extract(
         _text_features(tokens, shape),
         _project_features(tokens, shape, names, counted),
         _kb_features(tokens, shape, kb),
-        _wider_features(tokens, shape),
+        _document_features(tokens, shape),
     )
     for number, (group, values) in enumerate(features):
         rows = mix(values, number, 0) >> np.uint64(64 - BITS)
@@ -229,6 +229,6 @@ def extract(
 def for_training(
     tokens: Tokens, names: NameCounts, kb: KnowledgeBase | None, most: int
 ) -> tuple[NDArray[np.int32], Indices]:
-    """The rows of the first `most` of the tokens that `names` counted, and each column's group."""
+    """The feature matrix of the first `most` training tokens, and the group of each column."""
     columns = [(group, rows[:most].copy()) for group, rows in extract(tokens, names, kb, True)]
     return np.stack([rows for _, rows in columns], axis=1), np.array([g for g, _ in columns])

@@ -107,19 +107,19 @@ class NameCounts:
     def find(self, tokens: Tokens, kind: int, counted: bool) -> tuple[Occurrences, Counts]:
         """Occurrences with their counts.
 
-        When these are the very tokens that were `counted`, each document sees only what the
-        others say. Otherwise the tagger would learn that every name is a known one.
+        With `counted` (these tokens are the training set), a document's own counts are left
+        out. Otherwise the tagger would learn that every name is a known one.
         """
         found = Occurrences.find(self.keys, tokens, kind)
         counts = self.counts[found.row]
         return found, counts - _tally(self.keys, tokens, kind, found) if counted else counts
 
 
-def find_uncounted(
+def known_name_matcher(
     known: Mapping[str, str], counted: NameCounts
 ) -> Callable[[Tokens], list[list[Mention]]]:
-    """A finder of the known names whose worth no complete document has shown."""
-    known = {surface: type for surface, type in known.items() if _stands_alone(surface)}
+    """An exact matcher for the known names that the tagger did not see in training."""
+    known = {surface: type for surface, type in known.items() if _is_distinctive(surface)}
     names = Tokens([Document("", " ".join(surface.split())) for surface in known])
     keys = _keys_at(names, WRITTEN, names.bounds[:-1] + 2, np.diff(names.bounds) - 4)
     keys[np.isin(keys, counted.keys)] = 0
@@ -133,6 +133,6 @@ def find_uncounted(
     return find
 
 
-def _stands_alone(surface: str) -> bool:
-    """Editors also tag "he", "ib." and "M.", which name somebody only where they stand."""
+def _is_distinctive(surface: str) -> bool:
+    """False for forms such as "he", "ib." and "M.", whose meaning depends on context."""
     return sum(map(str.isalpha, surface)) > 1 and not surface.islower()

@@ -26,12 +26,12 @@ _PROMPTS = {"person": "PER", "location": "LOC", "organization": "ORG", "work": "
 BATCH = 8
 
 
-def load(kind: str, source: str) -> "_Windowed":
+def load(kind: str, source: str) -> "WindowedDetector":
     return Gliner(source) if kind == "gliner" else TokenClassifier(source)
 
 
-class _Windowed(ABC):
-    """Reads a long text in overlapping windows, each of which answers for its middle."""
+class WindowedDetector(ABC):
+    """Reads a long text in overlapping windows, and keeps the names in the middle of each."""
 
     names = NameCounts()
     tokenizer: Any
@@ -58,7 +58,7 @@ class _Windowed(ABC):
         return found
 
     def _windows(self, text: str) -> Iterator[tuple[int, int, range]]:
-        """The start and end of each window, and the characters that it answers for."""
+        """The start and end of each window, and the range in which its names are kept."""
         encoded = self.tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)
         starts = [start for start, _ in encoded["offset_mapping"]]
 
@@ -71,20 +71,20 @@ class _Windowed(ABC):
             yield at(first - margin), at(first + step + margin), range(at(first), at(first + step))
 
 
-def _meaning(label: str) -> tuple[str, str]:
+def _parse_label(label: str) -> tuple[str, str]:
     """Place and type: "B-person" gives ("B", "PER"). The type is empty if it is none of ours."""
     place, name = (label[0], label[2:]) if label[1:2] in ("-", "_") else ("I", label)
     name = name.upper().replace("CREATIVE-", "CREATIVE_").partition("-")[0].partition(".")[0]
     return place.upper(), _TYPE_OF.get(name, "")
 
 
-class TokenClassifier(_Windowed):
+class TokenClassifier(WindowedDetector):
     def __init__(self, source: str) -> None:
         self.tokenizer = load_tokenizer(source)
         model = load_pretrained(transformers.AutoModelForTokenClassification, source)
         self.model = model.to(device()).eval()
         labels = model.config.id2label
-        self.labels = {index: _meaning(label) for index, label in labels.items()}
+        self.labels = {index: _parse_label(label) for index, label in labels.items()}
         if not any(type for _, type in self.labels.values()):
             raise DelicateError(
                 f"The model {source} does not tag people, places, organisations or works. "
@@ -119,7 +119,7 @@ class TokenClassifier(_Windowed):
         return names
 
 
-class Gliner(_Windowed):
+class Gliner(WindowedDetector):
     def __init__(self, source: str) -> None:
         try:
             from gliner import GLiNER

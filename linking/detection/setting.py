@@ -1,4 +1,4 @@
-"""A project's choice of detector. Light enough for a form to import."""
+"""Parsing a project's choice of detector, without importing any model."""
 
 from linking.errors import DelicateError
 

@@ -21,7 +21,7 @@ FORMAT = 1
 SHIPPED = Path(__file__).parents[1] / "data" / "tagger.npz"
 LEAST_PROBABILITY = 0.4
 LEAST_PROBABILITY_UNADAPTED = 0.2
-"""F1 peaks at a threshold of about half of itself, and is lower before a project has taught it."""
+"""The best threshold is about half the F1, so an unadapted tagger needs a lower one."""
 _STEP = np.float32(1 / 64)
 """Weights are stored as multiples of this."""
 
@@ -36,9 +36,9 @@ class Tagger:
     weights: crf.Floats
     names: NameCounts = field(default_factory=NameCounts)
     trial: "Tagger | None" = None
-    """The same tagger before it learned the held-out documents too.
+    """The same tagger, trained without the held-out documents.
 
-    Its successor is compared with this one, since the tagger itself would win from memory.
+    A new tagger is compared with this one, since the full tagger has seen the test set.
     """
 
     def propose(self, tokens: Tokens, kb: KnowledgeBase | None) -> list[list[Mention]]:
@@ -71,7 +71,7 @@ class Tagger:
                     )
 
                 def read(prefix: str) -> tuple[crf.Floats, NameCounts]:
-                    weights, used = crf.blank(), np.unpackbits(stored[f"{prefix}used"]) > 0
+                    weights, used = crf.zero_weights(), np.unpackbits(stored[f"{prefix}used"]) > 0
                     weights[used] = stored[f"{prefix}weights"].T * _STEP
                     return weights, NameCounts(stored[f"{prefix}keys"], stored[f"{prefix}counts"])
 

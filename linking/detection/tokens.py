@@ -29,8 +29,8 @@ def digest(text: str) -> int:
     return int.from_bytes(blake2b(data, digest_size=8).digest(), "little")
 
 
-def _regular(word: str) -> str:
-    """Without the differences that a reader cannot see."""
+def _normalized(word: str) -> str:
+    """NFC, with straight apostrophes and no soft hyphens."""
     return unicodedata.normalize("NFC", word).replace("’", "'").replace("\u00ad", "")
 
 
@@ -94,11 +94,11 @@ class Tokens:
 
     @cached_property
     def written(self) -> Hashes:
-        return self.hashed(_regular)
+        return self.hashed(_normalized)
 
     @cached_property
     def lowered(self) -> Hashes:
-        return self.hashed(lambda word: _regular(word).lower())
+        return self.hashed(lambda word: _normalized(word).lower())
 
     @cached_property
     def _word_in_document(self) -> Indices:

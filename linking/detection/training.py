@@ -1,4 +1,4 @@
-"""Adapting the shipped tagger to a project, and deciding whether the result may serve."""
+"""Adapting the shipped tagger to a project, and deciding whether to promote the result."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,13 +13,13 @@ from linking.kb import KnowledgeBase
 from linking.progress import Progress, silent
 from linking.records import Document, Mention
 
-ADAPTATION = crf.Schedule(epochs=14, rate=0.07, dropout=0.3, hidden=(0, 0.1, 0.2, 0.3))
+ADAPTATION = crf.FitOptions(epochs=14, rate=0.07, dropout=0.3, group_dropout=(0, 0.1, 0.2, 0.3))
 MAX_TOKENS = 800_000
 """Weights are learned from this much text at most. Names are counted in all of it."""
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingResult:
     tagger: Tagger | None
     """None when there was too little to learn from."""
     promoted: bool
@@ -42,7 +42,7 @@ def fit(
     documents: Sequence[Document],
     start: crf.Floats,
     kb: KnowledgeBase | None,
-    schedule: crf.Schedule = ADAPTATION,
+    config: crf.FitOptions = ADAPTATION,
     progress: Progress = silent,
     stage: str = "Learning to find names",
 ) -> Tagger:
@@ -51,7 +51,7 @@ def fit(
     rows, groups = features.for_training(tokens, names, kb, MAX_TOKENS)
     wanted = crf.targets(tokens)[:MAX_TOKENS]
     weights = crf.fit(
-        start, rows, groups, wanted, schedule, lambda done: progress(stage, done, schedule.epochs)
+        start, rows, groups, wanted, config, lambda done: progress(stage, done, config.epochs)
     )
     return Tagger(rounded(weights), names)
 
@@ -92,7 +92,7 @@ def retrain(
     active: Tagger,
     kb: KnowledgeBase | None = None,
     progress: Progress = silent,
-) -> Outcome:
+) -> TrainingResult:
     """Learn from complete documents: those in which every name is tagged.
 
     Training starts from the shipped weights, so a mistake that has been corrected leaves no trace.
@@ -103,7 +103,7 @@ def retrain(
     }
     if sum(bool(document.mentions) for document in documents) < 2:
         reason = "The detector learns once two complete documents have names in them."
-        return Outcome(None, False, reason, metrics)
+        return TrainingResult(None, False, reason, metrics)
     learned, held = split(documents)
     shipped, known = Tagger.shipped(), known_names(learned)
     start = (shipped.trial or shipped).weights
@@ -116,4 +116,4 @@ def retrain(
         f"({len(held)} of {len(documents)}): F1 {new['f1']:.1%} against {old['f1']:.1%}."
     )
     tagger = fit(learned + held, shipped.weights, kb, progress=progress)
-    return Outcome(replace(tagger, trial=trial), promoted, reason, metrics)
+    return TrainingResult(replace(tagger, trial=trial), promoted, reason, metrics)

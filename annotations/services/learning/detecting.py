@@ -20,7 +20,7 @@ from linking.progress import Progress, silent
 from linking.text import Taken
 
 CHARACTERS_PER_STEP = 400_000
-# A proposal that nobody has touched is the detector's to withdraw.
+# The detector may withdraw its own proposals until an editor has acted on them.
 UNTOUCHED = Q(origin=Origin.DETECTOR, revision=0)
 
 
@@ -51,7 +51,7 @@ def detect_all(project: Project, progress: Progress = silent) -> int:
     total, found = unsearched(project).count(), 0
     while left := unsearched(project).count():
         progress("Finding names", total - left, total)
-        found += _detect_some(project)
+        found += _detect_batch(project)
     return found
 
 
@@ -62,12 +62,12 @@ def run_job(job: Job, progress: Progress) -> Again | None:
     progress("", total - left, total)
     if not left:
         return None
-    _detect_some(job.project)
+    _detect_batch(job.project)
     jobs.enqueue("suggest", job.project)
     return Again()
 
 
-def _detect_some(project: Project) -> int:
+def _detect_batch(project: Project) -> int:
     chosen: dict[int, Document] = {}
     characters = 0
     for document in unsearched(project).order_by("pk").select_related("current")[:100].iterator(10):
@@ -89,15 +89,15 @@ def _detect_some(project: Project) -> int:
         for _, record, pks in loaded
     ]
     return sum(
-        _propose(project, chosen[pk], record.text, names)
+        _store_proposals(project, chosen[pk], record.text, names)
         for (pk, record, _), names in zip(loaded, find(project, texts), strict=True)
     )
 
 
-def _propose(
+def _store_proposals(
     project: Project, document: Document, text: str, names: Sequence[records.Mention]
 ) -> int:
-    """Make a document's untouched proposals be these, less any that could not be exported."""
+    """Replace a document's untouched proposals. Spans that could not be exported are dropped."""
     if names:
         refusal = documents.span_check(document)
         names = [name for name in names if not refusal(name.start, name.end)]
