@@ -15,7 +15,7 @@ def run(scale: int) -> dict[str, float | str]:
     start_django()
     from django.test import Client
 
-    from benchmarks.support import large_project
+    from tests.support import large_project
 
     project, lead = large_project.build(100_000 * scale, decided=0.5)
     client = Client(HTTP_HOST="localhost")

@@ -10,8 +10,8 @@ from django.db.models import Count
 from lxml import html
 
 from benchmarks.common import p95_ms, start_django
-from benchmarks.support import browser
-from benchmarks.support.installation import Installation
+from tests.support import browser
+from tests.support.installation import Installation
 
 PRESSES = 60
 READING_SECONDS = 0.7
@@ -37,7 +37,7 @@ def run(scale: int) -> dict[str, float | str]:
     from django.test import Client
 
     import delicate_web.wsgi  # noqa: F401  (as the server loads it)
-    from benchmarks.support import large_project
+    from tests.support import large_project
 
     project, lead = large_project.build(100_000 * scale)
     client = Client(HTTP_HOST="localhost")

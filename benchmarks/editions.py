@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.common import DATA, p95_ms, peak_megabytes, start_django
-from benchmarks.support import samples
+from tests.support import samples
 
 
 def run(scale: int) -> dict[str, float | str]:

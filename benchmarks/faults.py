@@ -12,8 +12,8 @@ from typing import Any
 
 import httpx
 
-from benchmarks.support import samples
-from benchmarks.support.installation import Installation, everything, idle, wait_for
+from tests.support import samples
+from tests.support.installation import Installation, everything, idle, wait_for
 
 ANSWERS = ["Q220", "Q490", "Q1067", "Q7317"]
 

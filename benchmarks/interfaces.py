@@ -11,9 +11,9 @@ from pathlib import Path
 
 import httpx
 
-from benchmarks.support import samples
-from benchmarks.support.browser import chromium
-from benchmarks.support.installation import Installation, everything, idle, wait_for
+from tests.support import samples
+from tests.support.browser import chromium
+from tests.support.installation import Installation, everything, idle, wait_for
 
 MENTIONS = 2000
 PAGES = ("", "review/", "review/queue/", "documents/", "register/", "history/", "team/", "model/")

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from annotations.formats import sources
 from annotations.formats.core import parsing
-from benchmarks.support.installation import MANAGE, Installation
 from linking import tables
 from linking.wikidata import streams
+from tests.support.installation import MANAGE, Installation
 
 CAP = 500 * 2**20
 

@@ -3,7 +3,6 @@
 from annotations.formats.tables.eneide import read_corpus
 from benchmarks.common import DATA, seconds, start_django
 from benchmarks.support.padded_kb import real_entities
-from benchmarks.support.wikidata_server import WikidataServer
 from linking.evaluation.report import gold_links, predicted_links, report
 from linking.kb import KnowledgeBase
 from linking.linker import Linker
@@ -13,6 +12,7 @@ from linking.ranking.memory import Memory
 from linking.ranking.model import Model
 from linking.records import Document, is_qid
 from linking.wikidata.live import patiently
+from tests.support.wikidata_server import WikidataServer
 
 
 def _read(corpus: str, split: str) -> list[Document]:

@@ -15,8 +15,8 @@ from pathlib import Path
 import httpx
 
 from benchmarks.common import seconds
-from benchmarks.support import samples
-from benchmarks.support.installation import Installation, everything, finish, idle, wait_for
+from tests.support import samples
+from tests.support.installation import Installation, everything, finish, idle, wait_for
 
 PATIENCE = 3600
 

@@ -18,7 +18,7 @@ def prepare(mentions: int) -> Any:
 
     from annotations.models import Batch, Entity, State, Status, Suggestion
     from annotations.services.history import history
-    from benchmarks.support.large_project import build
+    from tests.support.large_project import build
 
     project, lead = build(mentions, decided=0)
     chance = random.Random(0)

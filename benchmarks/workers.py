@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.common import peak_megabytes, seconds
 from benchmarks.support import corpora
-from benchmarks.support.installation import MANAGE, ROOT, Installation, everything, idle, wait_for
 from linking.records import Document
+from tests.support.installation import MANAGE, ROOT, Installation, everything, idle, wait_for
 
 
 def linking_seconds(

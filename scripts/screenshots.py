@@ -9,7 +9,7 @@ from PIL import Image
 from waitress import create_server
 
 from benchmarks.common import start_django
-from benchmarks.support.browser import logged_in
+from tests.support.browser import logged_in
 
 IMAGES = Path(__file__).resolve().parents[1] / "docs" / "images"
 

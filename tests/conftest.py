@@ -75,7 +75,7 @@ def samples(project):
 
 @pytest.fixture(scope="module")
 def browser():
-    from benchmarks.support.browser import ABSENT, CHROMIUM, chromium
+    from tests.support.browser import ABSENT, CHROMIUM, chromium
 
     if not CHROMIUM:
         absent(ABSENT)
@@ -88,7 +88,7 @@ def browser():
 @pytest.fixture
 def site(tmp_path):
     """An installation in processes of its own, on the database under test. Not yet started."""
-    from benchmarks.support.installation import Installation
+    from tests.support.installation import Installation
 
     with Installation(tmp_path / "site") as installation:
         yield installation

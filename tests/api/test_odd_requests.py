@@ -4,8 +4,8 @@ from annotations.middleware import MAX_REQUEST_BYTES
 from annotations.services.imports import importing
 from annotations.services.jobs import runner
 from benchmarks import api as benchmark
-from benchmarks.support import large_project
 from tests.api.test_rest import ROOT, as_user
+from tests.support import large_project
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from annotations.services.quality import double_review
 from annotations.services.register import register
 from annotations.services.review import decisions, marking
 from annotations.services.review.decisions import Answer
-from benchmarks.support import samples as support
-from benchmarks.support.installation import Installation, everything
+from tests.support import samples as support
+from tests.support.installation import Installation, everything
 
 
 @pytest.fixture

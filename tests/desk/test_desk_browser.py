@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 
 from annotations.models import Decision, Mention
 from annotations.services.exports import exporting
-from benchmarks.support.installation import wait_for
 from tests.accessibility import assert_accessible, logged_in_page
+from tests.support.installation import wait_for
 
 DESK = "/p/letters/review/"
 

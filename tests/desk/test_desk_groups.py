@@ -9,8 +9,8 @@ from annotations.services.review import decisions, groups
 from annotations.services.review.decisions import Answer
 from annotations.services.suggestions import corpus
 from benchmarks import desk
-from benchmarks.support import large_project
 from benchmarks.support.editor import Editor, fewest_keys
+from tests.support import large_project
 
 
 def answers(mentions):

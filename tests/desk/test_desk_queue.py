@@ -8,8 +8,8 @@ from annotations.services.register import search
 from annotations.services.review import decisions
 from annotations.services.review.decisions import Answer
 from annotations.templatetags import ui
-from benchmarks.support.wikidata_server import WikidataServer
 from linking.records import Entity
+from tests.support.wikidata_server import WikidataServer
 
 
 def now(mention):

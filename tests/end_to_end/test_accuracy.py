@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from benchmarks.support.installation import Installation
+from tests.support.installation import Installation
 
 pytestmark = pytest.mark.slow
 

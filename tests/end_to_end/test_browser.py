@@ -7,8 +7,8 @@ from collections import Counter
 from lxml import etree
 from playwright.sync_api import expect
 
-from benchmarks.support.installation import everything, idle, wait_for
-from benchmarks.support.samples import DEMO
+from tests.support.installation import everything, idle, wait_for
+from tests.support.samples import DEMO
 
 PATIENCE = 180_000
 ADDRESS = r"http://www\.wikidata\.org/entity/(Q\d+)"

@@ -8,7 +8,7 @@ import zipfile
 import httpx
 import pytest
 
-from benchmarks.support.installation import ROOT, Installation, wait_for
+from tests.support.installation import ROOT, Installation, wait_for
 
 HEAVY = ("torch", "transformers", "onnxruntime", "faiss", "sklearn")
 
@@ -36,7 +36,8 @@ def test_when_serve_ends_so_do_its_workers(tmp_path, stop):
 def test_the_web_process_never_loads_the_heavy_libraries(tmp_path):
     script = (
         "import sys, delicate_web.management.commands.serve, delicate_web.urls\n"
-        "from annotations.services import demo, projects, reconciliation\n"
+        "from annotations.services.authorities import reconciliation\n"
+        "from annotations.services.projects import demo, projects\n"
         "demo.create()\n"
         "assert reconciliation.reconcile(projects.find(demo.NAME), reconciliation.Query('Moro'))\n"
         f"print(sys.modules.keys() & {HEAVY})"

@@ -6,8 +6,8 @@ from django.utils import timezone
 from annotations.models import Document, DocumentVersion, Job, Mention, Origin
 from annotations.services.jobs import runner
 from annotations.services.knowledge import wikidata
-from benchmarks.support.wikidata_server import WikidataServer
 from linking.records import Entity
+from tests.support.wikidata_server import WikidataServer
 
 ITEMS = [
     Entity("Q90", "Parigi", ("Paris",), "capitale della Francia", ("LOC",), sitelinks=300),

@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 
 from annotations.services.knowledge import wikidata
-from benchmarks.support.wikidata_server import Reply
+from tests.support.wikidata_server import Reply
 
 
 @pytest.fixture

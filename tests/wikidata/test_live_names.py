@@ -15,11 +15,11 @@ from annotations.services.jobs import runner
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.services.projects import projects
-from benchmarks.support.wikidata_server import Reply, WikidataServer, error, statement
 from linking.errors import DelicateError
 from linking.progress import silent
 from linking.records import Entity
 from linking.wikidata import client
+from tests.support.wikidata_server import Reply, WikidataServer, error, statement
 
 CROWD = [Entity(f"Q{1000 + n}", f"Nome{n // 5} Cognome{n}", types=("PER",)) for n in range(150)]
 

@@ -13,8 +13,8 @@ from annotations.services.knowledge.base import knowledge_base
 from annotations.services.register import entities, register
 from annotations.services.review import decisions
 from annotations.services.review.decisions import Answer
-from benchmarks.support.wikidata_server import statement
 from linking import records
+from tests.support.wikidata_server import statement
 
 
 @pytest.fixture

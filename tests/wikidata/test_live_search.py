@@ -5,8 +5,8 @@ import pytest
 from annotations.models import Job
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
-from benchmarks.support.wikidata_server import Reply, error
 from linking.records import Entity
+from tests.support.wikidata_server import Reply, error
 
 NAMESAKES = [Entity(f"Q{1000 + n}", "Mario Rossi", types=("PER",)) for n in range(150)]
 

@@ -3,7 +3,7 @@
 import io
 import zipfile
 
-from benchmarks.support.installation import ROOT
+from tests.support.installation import ROOT
 
 DEMO = ROOT / "annotations" / "demo"
 SENTENCE = (

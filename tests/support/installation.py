@@ -94,7 +94,8 @@ class Installation:
         """Make the project and these accounts, and return each one's API token."""
         self.run("migrate")
         script = (
-            "from annotations.services import accounts, projects\n"
+            "from annotations.services.accounts import accounts\n"
+            "from annotations.services.projects import projects\n"
             f"for name, role in {roles!r}.items():\n"
             "    user, _ = User.objects.get_or_create(username=name)\n"
             f"    projects.find_or_create({project!r}).memberships.create(user=user, role=role)\n"
