@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
-from annotations.formats.core.edition import Refusal
 from annotations.formats.core.markup import attributes
+from annotations.formats.core.markup_file import Unwritable
 from annotations.formats.core.placing import checked_span
 from annotations.formats.core.pointers import address, is_answer, qid_of
 from annotations.formats.core.records import (
@@ -81,7 +81,7 @@ class Conversion:
         for change in self.edits.changes:
             try:
                 span = checked_span(self.reading.text, change.start, change.end)
-            except Refusal as refusal:
+            except Unwritable as refusal:
                 self.refused.append((change, str(refusal)))
                 continue
             if not change.remove:
@@ -101,13 +101,14 @@ class Conversion:
 
         signer = change if change.add else old
         links = tuple(dict.fromkeys((*change.add, *filter(stays, old.add))))
-        return Change(
-            *span,
-            change.type or old.type,
-            links,
-            automatic=signer.automatic,
-            resp=signer.resp,
-            cert=signer.cert,
+        return replace(
+            signer,
+            start=span[0],
+            end=span[1],
+            type=change.type or old.type,
+            add=links,
+            drop=(),
+            was=None,
         )
 
     def _links(self, pointers: tuple[Identifier, ...]) -> tuple[Identifier, ...]:

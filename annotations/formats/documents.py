@@ -11,8 +11,8 @@ from pathlib import PurePosixPath
 from typing import Protocol
 
 from annotations.formats.converting import Conversion
-from annotations.formats.core.edition import SHARED_ENTITY, Edition, Refusal
-from annotations.formats.core.parsing import Source, decode
+from annotations.formats.core.markup_file import SHARED_ENTITY, MarkupFile, Unwritable
+from annotations.formats.core.parsing import SourceText, decode
 from annotations.formats.core.placing import Placer, checked_span
 from annotations.formats.core.records import (
     Block,
@@ -23,8 +23,8 @@ from annotations.formats.core.records import (
     Span,
     Written,
 )
-from annotations.formats.html.reader import Page
-from annotations.formats.tei.reader import TeiEdition
+from annotations.formats.html.reader import HtmlFile
+from annotations.formats.tei.reader import TeiFile
 from annotations.formats.writing import splice
 
 SUFFIXES: dict[str, Format] = {
@@ -60,14 +60,14 @@ def write(data: bytes, path: str, edits: Edits, format: Format | None = None) ->
 
 def to_tei(data: bytes, path: str, edits: Edits, format: Format | None = None) -> Written:
     parsed = _parse(data, path, format)
-    if isinstance(parsed, TeiEdition):
+    if isinstance(parsed, TeiFile):
         return _write(data, parsed, edits)
     return _convert(parsed, path, edits, "tei")
 
 
 def to_rdfa(data: bytes, path: str, edits: Edits, format: Format | None = None) -> Written:
     parsed = _parse(data, path, format)
-    if isinstance(parsed, Page) and parsed.is_rdfa:
+    if isinstance(parsed, HtmlFile) and parsed.is_rdfa:
         return _write(data, parsed, edits)
     return _convert(parsed, path, edits, "html")
 
@@ -82,20 +82,20 @@ def span_check(data: bytes, path: str, format: Format | None = None) -> SpanChec
     def check(start: int, end: int, ignoring: Collection[Span] = ()) -> str | None:
         try:
             span = checked_span(text, start, end)
-            tag = placer.edition.tags.get(span) if placer else None
+            tag = placer.file.tags.get(span) if placer else None
             if tag and any(element.virtual for element in tag.elements):
                 return SHARED_ENTITY
             if placer and not tag:
                 placer.place(*span, ignoring)
-        except Refusal as refusal:
+        except Unwritable as refusal:
             return str(refusal)
         return None
 
     return check
 
 
-def _parse(data: bytes, path: str, format: Format | None) -> Edition | Reading:
-    """Plain text has nothing to it but its reading."""
+def _parse(data: bytes, path: str, format: Format | None) -> MarkupFile | Reading:
+    """Plain text has no tree, so its parsed document is returned directly."""
     if not format:
         if not data.strip():
             raise FormatError(path, "the file is empty.")
@@ -119,20 +119,20 @@ def _parse(data: bytes, path: str, format: Format | None) -> Edition | Reading:
     return Reading("text", text, tuple(Block(*line.span()) for line in _PARAGRAPH.finditer(text)))
 
 
-def _reading(parsed: Edition | Reading) -> Reading:
+def _reading(parsed: MarkupFile | Reading) -> Reading:
     if isinstance(parsed, Reading):
         return parsed
     parsed.release()
     return parsed.reading
 
 
-def _edition(source: Source, format: Format) -> Edition:
-    return (TeiEdition(source) if format == "tei" else Page(source)).interpret()
+def _edition(source: SourceText, format: Format) -> MarkupFile:
+    return (TeiFile(source) if format == "tei" else HtmlFile(source)).interpret()
 
 
-def _write(data: bytes, edition: Edition, edits: Edits, across_blocks: bool = False) -> Written:
-    source = edition.source
-    text, refused = splice(edition, edits, across_blocks)
+def _write(data: bytes, file: MarkupFile, edits: Edits, across_blocks: bool = False) -> Written:
+    source = file.source
+    text, refused = splice(file, edits, across_blocks)
     if text == source.text:
         return Written(data, tuple(refused))
     if source.text.encode(source.encoding, "replace") != data:
@@ -141,9 +141,9 @@ def _write(data: bytes, edition: Edition, edits: Edits, across_blocks: bool = Fa
     return Written(text.encode(source.encoding, "xmlcharrefreplace"), tuple(refused))
 
 
-def _convert(parsed: Edition | Reading, path: str, edits: Edits, target: Format) -> Written:
+def _convert(parsed: MarkupFile | Reading, path: str, edits: Edits, target: Format) -> Written:
     conversion = Conversion(_reading(parsed), path, edits, target)
-    source = Source(path, conversion.bare_document(), "utf-8")
+    source = SourceText(path, conversion.bare_document(), "utf-8")
     bare = _edition(source, target)
     entries = list(conversion.entries.values())
     written = _write(

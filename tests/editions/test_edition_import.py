@@ -164,7 +164,7 @@ def test_an_import_that_was_cut_short_resumes(edition, monkeypatch):
     files = {"a.xml": tei(f"{MONTI} " * 5)}
     with monkeypatch.context() as patch:
         patch.setattr(storing, "NAMES_AT_ONCE", 2)
-        patch.setattr(storing._Arrival, "_add_rest", lambda *_: 1 / 0)
+        patch.setattr(storing._FileImport, "_add_rest", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             edition.take(files)
     assert len(edition.mentions()) == 2

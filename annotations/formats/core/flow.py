@@ -28,7 +28,7 @@ class Gap(IntEnum):
     BLOCK = 4
 
 
-class Flow:
+class TextFlow:
     def __init__(self, source: str) -> None:
         self.source = source
         self.text = ""

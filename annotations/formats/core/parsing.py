@@ -44,7 +44,7 @@ _NO_ATTRIBUTES: dict[str, str] = {}
 
 
 @dataclass(slots=True)
-class Source:
+class SourceText:
     """A file's characters. A byte order mark stays, as the first of them."""
 
     path: str
@@ -60,7 +60,7 @@ class Source:
             self.warnings.append(warning)
 
 
-def decode(data: bytes, path: str, markup: bool) -> Source:
+def decode(data: bytes, path: str, markup: bool) -> SourceText:
     """Read in the encoding that the file declares, or else as UTF-8."""
     if len(data) > MAX_BYTES:
         raise FormatError(path, f"the file is larger than {MAX_BYTES >> 20} MB. Split it.")
@@ -71,7 +71,7 @@ def decode(data: bytes, path: str, markup: bool) -> Source:
         if encoding.upper().startswith("UTF-16"):
             raise FormatError(path, f"it declares {encoding}, but is not saved as that.", 1)
     try:
-        return Source(path, data.decode(encoding), encoding)
+        return SourceText(path, data.decode(encoding), encoding)
     except LookupError:
         raise FormatError(path, f"the encoding “{encoding}” is unknown.", 1) from None
     except UnicodeError as error:
@@ -81,7 +81,7 @@ def decode(data: bytes, path: str, markup: bool) -> Source:
 
 
 class _Builder:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceText) -> None:
         self.source = source
         self.document = self.open = Element(None, "", _NO_ATTRIBUTES, 0, 0)
         self.depth = self.count = 0
@@ -106,7 +106,7 @@ class _Builder:
         self.depth -= 1
 
 
-def parse_xml(source: Source) -> Element:
+def parse_xml(source: SourceText) -> Element:
     """The root element of a well-formed file."""
     return _XmlBuilder(source).build()
 
@@ -114,7 +114,7 @@ def parse_xml(source: Source) -> Element:
 class _XmlBuilder(_Builder):
     """Expat reports every event inside an entity at the place of the reference."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceText) -> None:
         super().__init__(source)
         self.bytes = source.text.encode(errors="surrogatepass")
         self.byte = self.char = self.entities = 0
@@ -276,7 +276,7 @@ _RAW_TEXT = {
 _P = words("p")
 
 
-def parse_html(source: Source) -> Element:
+def parse_html(source: SourceText) -> Element:
     """A nameless element that holds the page or fragment, however sloppy its tags.
 
     The libraries that parse HTML either keep no offsets or take most of an import's time.

@@ -3,9 +3,9 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable
 
-from annotations.formats.core.edition import Edition, Piece, Refusal
 from annotations.formats.core.flow import trim
 from annotations.formats.core.markup import Element
+from annotations.formats.core.markup_file import MarkupFile, Piece, Unwritable
 from annotations.formats.core.records import Span
 
 MAX_NAME = 2_000
@@ -14,11 +14,11 @@ MAX_NAME = 2_000
 def checked_span(text: str, start: int, end: int) -> Span:
     """The span less the white space at its ends."""
     if not 0 <= start <= end <= len(text):
-        raise Refusal("The span lies outside the text.")
+        raise Unwritable("The span lies outside the text.")
     if end - start > MAX_NAME:
-        raise Refusal(f"A name may have at most {MAX_NAME:,} characters.")
+        raise Unwritable(f"A name may have at most {MAX_NAME:,} characters.")
     if not (span := trim(text, start, end)):
-        raise Refusal("The span holds no text.")
+        raise Unwritable("The span holds no text.")
     return span
 
 
@@ -39,16 +39,18 @@ class Spans:
 
 
 class Placer:
-    def __init__(self, edition: Edition, across_blocks: bool = False) -> None:
-        self.edition, self.flow = edition, edition.flow
+    def __init__(self, file: MarkupFile, across_blocks: bool = False) -> None:
+        self.file, self.flow = file, file.flow
         self.across_blocks = across_blocks
-        self.tagged = Spans(edition.tags)
+        self.tagged = Spans(file.tags)
 
     def place(self, start: int, end: int, ignoring: Collection[Span] = ()) -> list[Piece]:
         """One piece, or several where the span crosses an element's border."""
         start, end = checked_span(self.flow.text, start, end)
         if other := self.tagged.crossed(start, end, ignoring):
-            raise Refusal(f"It overlaps part of the tagged name “{self.flow.text[slice(*other)]}”.")
+            raise Unwritable(
+                f"It overlaps part of the tagged name “{self.flow.text[slice(*other)]}”."
+            )
         self._check_blocks(start, end)
         runs = list(self.flow.runs(start, end))
         top = self._container([self.flow.nodes[run].parent for run, _, _ in runs], start, end)
@@ -76,7 +78,7 @@ class Placer:
         )
         verse = all(block.kind == "line" for block in blocks[first : last + 1])
         if first != last and not verse and not self.across_blocks:
-            raise Refusal("It runs from one paragraph, heading or note into the next.")
+            raise Unwritable("It runs from one paragraph, heading or note into the next.")
 
     def _covers(self, element: Element, start: int, end: int) -> bool:
         span = self.flow.span(element)
@@ -90,8 +92,8 @@ class Placer:
             common = [element for element in common if element in lineage]
         for element in common:
             outer = element.parent
-            hoist = outer and self.edition.wraps_whole(outer) and self._covers(outer, start, end)
-            if self.edition.holds_names(element) and not element.virtual and not hoist:
+            hoist = outer and self.file.wraps_whole(outer) and self._covers(outer, start, end)
+            if self.file.holds_names(element) and not element.virtual and not hoist:
                 return element
         return common[-1]
 
@@ -105,15 +107,17 @@ class Placer:
                 continue
             if not self._covers(element, start, end):
                 break
-            if self.edition.fits_in_name(element) and self.edition.holds_names(element.parent):
+            if self.file.fits_in_name(element) and self.file.holds_names(element.parent):
                 piece = Piece(element.parent, element.start, element.end)
         return piece
 
     def _text(self, run: int, first: int, last: int, runs: list[tuple[int, int, int]]) -> Piece:
         flow, node = self.flow, self.flow.nodes[run]
         parent = next(element for element in node.parent.lineage() if not element.virtual)
-        if not self.edition.takes_tag(parent):
-            raise Refusal(f"It lies in <{parent.prefix}{parent.name}>, which cannot hold a name.")
+        if not self.file.takes_tag(parent):
+            raise Unwritable(
+                f"It lies in <{parent.prefix}{parent.name}>, which cannot hold a name."
+            )
         if node.value is None:
             at = flow.starts[run]
             return Piece(parent, at + first, at + last, node.cdata, node.cdata)
@@ -124,7 +128,7 @@ class Placer:
             or not self._fits(parent, node.start, node.end)
             or any(e.virtual and e.first_run == e.last_run for e in node.parent.lineage())
         ):
-            raise Refusal(f"It lies inside the entity {flow.source[node.start : node.end]}")
+            raise Unwritable(f"It lies inside the entity {flow.source[node.start : node.end]}")
         return Piece(parent, node.start, node.end)
 
     def _fits(self, parent: Element, start: int, end: int) -> bool:
@@ -133,4 +137,4 @@ class Placer:
             bisect_left(parent.children, at, key=lambda c: c.start) for at in (start, end)
         )
         between = parent.children[first:last]
-        return all(self.edition.fits_in_name(c) for c in between if isinstance(c, Element))
+        return all(self.file.fits_in_name(c) for c in between if isinstance(c, Element))

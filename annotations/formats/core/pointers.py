@@ -179,7 +179,7 @@ def _kind_and_tail(identifier: Identifier) -> tuple[str, str]:
 
 
 def is_answer(identifier: Identifier) -> bool:
-    """A name has one answer at most: a Wikidata item, or that there is none."""
+    """Whether it is a QID or NIL. A name has at most one of these."""
     return identifier == NOT_IN_WIKIDATA or (
         identifier.scheme == "wikidata" and is_qid(identifier.value)
     )

@@ -25,7 +25,7 @@ class FormatError(DelicateError):
         return f"{self.path}{f', line {self.line}' if self.line else ''}: {self.cause}"
 
 
-class NotAnEdition(FormatError):
+class NotTei(FormatError):
     """Sound XML of another kind, such as a build file."""
 
 
@@ -107,7 +107,7 @@ class Convention:
 
 @dataclass(frozen=True, slots=True)
 class Reading:
-    """What a file says. A stand-alone register has entries and no text."""
+    """The contents of a file. A stand-alone register has entries and no text."""
 
     format: Format
     text: str

@@ -88,25 +88,25 @@ class Graph:
         for element in parent.elements():
             self._walk(element, self._read(element, subject) if element.attrs else subject)
 
-    def _read(self, element: Element, subject: str) -> str:
-        """Note what an element states, and return the subject for its children."""
-        attrs = element.attrs
-        for name, value in attrs.items():
+    def _declarations(self, element: Element) -> None:
+        for name, value in element.attrs.items():
             if name == "prefix":
-                terms = value.split()
-                self.prefixes |= {
-                    p.rstrip(":").lower(): iri
-                    for p, iri in zip(terms[::2], terms[1::2], strict=False)
-                }
+                for prefix, iri in zip(*[iter(value.split())] * 2, strict=False):
+                    self.prefixes[prefix.rstrip(":").lower()] = iri
             elif name.startswith("xmlns:"):
                 self.prefixes[name[6:]] = value
+            elif name == "id":
+                self.ids.add(value)
         if element.name == "base":
             self.base = element.get("href")
-        if "id" in attrs:
-            self.ids.add(attrs["id"])
+
+    def _read(self, element: Element, subject: str) -> str:
+        """Record an element's statements, and return the subject for its children."""
+        self._declarations(element)
+        attrs = element.attrs
         properties = properties_of(element)
         typing, target = _first(("typeof", "itemtype"), attrs), _first(_TARGETS, attrs)
-        if not (properties or typing or "about" in attrs or target == "resource"):
+        if not any((properties, typing, "about" in attrs, target == "resource")):
             return subject
         thing = self.expand(attrs[target]) if target else ""
         if "about" in attrs:
@@ -130,7 +130,4 @@ class Graph:
 
 
 def _first(names: tuple[str, ...], attrs: Mapping[str, str]) -> str:
-    for name in names:
-        if name in attrs:
-            return name
-    return ""
+    return next(filter(attrs.__contains__, names), "")

@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import Self
 
 from annotations.formats.core.dates import DateError, date_key, parse_date
-from annotations.formats.core.edition import Edition, Spelling, Tag
 from annotations.formats.core.entity_types import local_name, type_in
 from annotations.formats.core.flow import Gap
 from annotations.formats.core.markup import Element, Text
-from annotations.formats.core.parsing import HTML_BLOCKS, Source, parse_html, words
+from annotations.formats.core.markup_file import AttributeNames, MarkupFile, Tag
+from annotations.formats.core.parsing import HTML_BLOCKS, SourceText, parse_html, words
 from annotations.formats.core.pointers import AUTHORITIES, Pointers, qid_of
 from annotations.formats.core.records import (
     BlockKind,
@@ -26,14 +26,8 @@ from annotations.formats.tei.header import DIGITAL_ERA
 from annotations.formats.tei.reader import VERBATIM
 
 SAME_AS = ("sameas", "exactmatch")
-LINK_ATTRIBUTES = (
-    "href",
-    "data-sameas",
-    "data-ref",
-    "data-wikidata",
-    "data-key",
-    "its-ta-ident-ref",
-)
+_DATA_LINKS = ("data-sameas", "data-ref", "data-wikidata", "data-key")
+LINK_ATTRIBUTES = ("href", *_DATA_LINKS, "its-ta-ident-ref")
 
 _UNREAD = words(
     "title script style template noscript nav del svg math select textarea button rt rp"
@@ -42,20 +36,21 @@ _NAVIGATION = words("nextprev navbar breadcrumb breadcrumbs pagination pagenum")
 _NOTE_WORDS = re.compile(
     r"^(?:doc-)?(?:foot|end|side|curator)?[-_]?notes?(?:[-_]?\d+)?$", re.IGNORECASE
 )
+_DATE_FIELD = re.compile(r"(?i)(?:^|[.:/])(?:date|created|issued|datecreated|datepublished)$")
 _MENTIONS = words("references mentions refersto denotes p67_refers_to")
 _LABELS = ("label", "name", "preflabel", "title", "altlabel", "alternatename")
 # The address of an entity's page on an edition's own site: /node/Q90, /node/person151.
 _NODE = re.compile(r"(?:^|/node/)(?:(Q[1-9]\d*)|Q\d+[a-z]|(person|place|work)\d+)/?$")
 
-Place = tuple[Identifier, Statement]
+Located = tuple[Identifier, Statement]
 """A pointer, and where it is written."""
 
 
-class Page(Edition):
-    spelling = Spelling("id", "data-next", "data-prev", "data-resp", "data-cert")
+class HtmlFile(MarkupFile):
+    spelling = AttributeNames("id", "data-next", "data-prev", "data-resp", "data-cert")
     ignore_case = True
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: SourceText) -> None:
         super().__init__(source, parse_html(source))
         self._calls: dict[str, int] = {}
         self.read_content(self.root)
@@ -65,7 +60,7 @@ class Page(Edition):
         source = self.source
         self.graph = Graph(self.root, source.text)
         self.pointers = Pointers(source.path, self.graph.ids)
-        self.places: dict[Element, list[Place]] = {}
+        self.places: dict[Element, list[Located]] = {}
         """Where each name's pointers are written."""
         self.subjects: dict[Identifier, str] = {}
         for subject in self.graph.statements:
@@ -163,8 +158,14 @@ class Page(Edition):
         node = _NODE.search(element.get("href"))
         type = type_in(classes) or type_in(typeof) or self.graph.type(thing)
         known = any(identifier.scheme in AUTHORITIES for identifier, _ in stated + linked)
-        if not (type or known or node or mentions or "mention" in classes.split()):
+        if not any((type, known, node, mentions, "mention" in classes.split())):
             return None
+        type = type or type_in(node[2] or "" if node else "")
+        return self.make_name(element, span, type, self._record(element, linked, stated))
+
+    def _record(
+        self, element: Element, linked: list[Located], stated: list[Located]
+    ) -> list[Identifier]:
         self.places[element] = places = linked + stated
         if any(place.attribute != "data-key" for _, place in linked):
             self._by_link += 1
@@ -173,10 +174,9 @@ class Page(Edition):
         for identifier, place in places:
             for token in place.element.get(place.attribute).split():
                 self.pointers.learn(token, identifier, place.attribute)
-        type = type or type_in(node[2] or "" if node else "")
-        return self.make_name(element, span, type, (identifier for identifier, _ in places))
+        return [identifier for identifier, _ in places]
 
-    def _link_pointers(self, element: Element, stated: list[Place]) -> list[Place]:
+    def _link_pointers(self, element: Element, stated: list[Located]) -> list[Located]:
         places = [
             (identifier, Statement(element, attribute))
             for attribute in LINK_ATTRIBUTES
@@ -194,7 +194,7 @@ class Page(Edition):
         ]
 
     def _describes_another(self, element: Element, span: Span) -> bool:
-        """Whether it lies in a name, or is the "Wikidata" link of a thing with another label."""
+        """Whether a sameAs link belongs to an enclosing name or thing, not to its own text."""
         around = [outer for outer in element.lineage() if outer is not element]
         subject = next(filter(None, map(self.graph.about.get, around)), "")
         labels = self.graph.values(subject, *_LABELS) if self.graph.type(subject) else []
@@ -210,11 +210,11 @@ class Page(Edition):
             for link in sorted(links, key=lambda link: link.scheme != "wikidata"):
                 yield tag, link
 
-    def _rdfa_pointers(self, element: Element, thing: str) -> list[Place]:
+    def _rdfa_pointers(self, element: Element, thing: str) -> list[Located]:
         if thing.startswith("_:"):
             places = self.graph.find(thing, *SAME_AS)
             return [(i, p) for p in places if (i := self.pointers.parse(self.graph.value(p)))]
-        # A mention that has an address of its own points at nothing until it has a resource.
+        # Here `about` is the address of the mention itself, not a link.
         if (
             "resource" not in element.attrs
             and "about" in element.attrs
@@ -277,21 +277,15 @@ class Page(Edition):
 
     def _date(self) -> tuple[str | None, str | None, str]:
         """A date of creation, or another date of the page that is too early to be the edition's."""
-        found: list[tuple[bool, str, str]] = []
+        found, text = list[tuple[bool, str, str]](), self.source.text
         for element in self.root.descendants():
             if not element.attrs or element.get("about"):
                 continue
             field = element.get("name") or element.get("property") or element.get("itemprop")
             if element.get("class").lower() == "when":
-                field, value = "When", element.text(self.source.text).rpartition(":")[2]
-            elif re.search(
-                r"(?i)(?:^|[.:/])(?:date|created|issued|datecreated|datepublished)$", field
-            ):
-                value = (
-                    element.get("content")
-                    or element.get("datetime")
-                    or element.text(self.source.text)
-                )
+                field, value = "When", element.text(text).rpartition(":")[2]
+            elif _DATE_FIELD.search(field):
+                value = element.get("content") or element.get("datetime") or element.text(text)
             else:
                 continue
             found.append((not re.search("(?i)created|when", field), field, value))

@@ -1,17 +1,17 @@
-"""Links and types in the words that a page already uses."""
+"""Writes links and types into HTML, in the page's own vocabulary."""
 
 import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 
-from annotations.formats.core.edition import NewTag, Piece, Tag, TagWriter
 from annotations.formats.core.entity_types import USUAL_WORDS, local_name, type_word
 from annotations.formats.core.markup import Element, Patch, attributes
+from annotations.formats.core.markup_file import NewTag, Piece, Tag, TagWriter
 from annotations.formats.core.pointers import address, bare, is_answer, qid_of
 from annotations.formats.core.records import Change, Edits, Entry, Identifier
 from annotations.formats.html.rdfa import Statement
-from annotations.formats.html.reader import LINK_ATTRIBUTES, SAME_AS, Page
+from annotations.formats.html.reader import LINK_ATTRIBUTES, SAME_AS, HtmlFile
 
 # These prefixes need no declaration in RDFa 1.1.
 _REFERS = "dcterms:references"
@@ -42,7 +42,7 @@ def reference(link: Identifier, path: str = "") -> dict[str, str]:
 
 
 class _PageWriter(TagWriter):
-    def __init__(self, page: Page, patch: Patch, edits: Edits) -> None:
+    def __init__(self, page: HtmlFile, patch: Patch, edits: Edits) -> None:
         super().__init__(page, patch, edits)
         self.page = page
         self.models: dict[str, Element] = {}
@@ -160,7 +160,7 @@ class LinkWriter(_PageWriter):
 
 
 class RdfaWriter(_PageWriter):
-    def __init__(self, page: Page, patch: Patch, edits: Edits) -> None:
+    def __init__(self, page: HtmlFile, patch: Patch, edits: Edits) -> None:
         super().__init__(page, patch, edits)
         self.graph = page.graph
         self.declared: dict[Identifier, Entry] = {}
@@ -196,7 +196,7 @@ class RdfaWriter(_PageWriter):
         return not self._shows_a_link(tag.parts[0])
 
     def _shows_a_link(self, element: Element) -> bool:
-        """A name with nothing but a key has no statement for a new one to follow."""
+        """Whether the name has an RDFa link, and so can be the model for new ones."""
         places = self.page.places[element]
         return element in self.page.graph.about and any(
             p.attribute != "data-key" for _, p in places
@@ -282,13 +282,8 @@ class RdfaWriter(_PageWriter):
         if model and not self._shows_a_link(model):
             model = self.models[""]
         if not model or not self._shows_a_link(model) or "itemtype" in model.attrs:
-            about = self._new_address("#name-")
-            return {
-                "about": about,
-                "class": self.classes(model, type),
-                "property": _REFERS,
-                "resource": "",
-            }
+            about, classes = self._new_address("#name-"), self.classes(model, type)
+            return {"about": about, "class": classes, "property": _REFERS, "resource": ""}
         vocabulary, here = (
             next((e.get("vocab") for e in start.lineage() if e.get("vocab")), "")
             for start in (model, parent)
@@ -302,6 +297,9 @@ class RdfaWriter(_PageWriter):
             }
         if type_word(model.get("class"))[0] or not type_word(frame["typeof"])[0]:
             frame["class"] = self.classes(model, type)
+        return self._addressed(frame, model)
+
+    def _addressed(self, frame: dict[str, str], model: Element) -> dict[str, str]:
         if self.graph.expand(model.get("about")) == self.graph.about[model]:
             return frame | {"about": ""}
         if numbered := re.fullmatch(r"(.+?)\d+", model.get("about")):

@@ -12,9 +12,7 @@ NAMES_IF_LINKED = {
     **dict.fromkeys(words("settlement country region district bloc pubPlace origPlace"), "LOC"),
 }
 
-NOTES = words("""
-    note witDetail
-""")
+NOTES = words("note witDetail")
 
 UNREAD = words("""
     teiHeader facsimile standOff fsdDecl del fw surplus metamark index interp interpGrp
@@ -23,13 +21,9 @@ UNREAD = words("""
     listNym listObject listRelation listTranspose
 """)
 
-BREAKS = words("""
-    lb pb cb gb
-""")
+BREAKS = words("lb pb cb gb")
 
-SPACED = words("""
-    gap space addrLine street label castItem roleDesc
-""")
+SPACED = words("gap space addrLine street label castItem roleDesc")
 
 BLOCKS: dict[str, BlockKind | None] = {
     **dict.fromkeys(words("head speaker titlePart docTitle"), "heading"),

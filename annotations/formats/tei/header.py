@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import Literal
 
 from annotations.formats.core.dates import DateError, DateRange, date_key, parse_date
 from annotations.formats.core.markup import Element
-from annotations.formats.core.parsing import Source, words
+from annotations.formats.core.parsing import SourceText, words
 from annotations.formats.core.pointers import Pointers
 from annotations.formats.core.records import Correspondent
 
@@ -17,7 +18,7 @@ _OTHER_MATTERS = words(
     "note physDesc additional provenance acquisition relatedItem"
     " listPerson listPlace listOrg listEvent"
 )
-# Another calendar's year means nothing in ours.
+# Years of other calendars are not converted.
 _OUR_CALENDARS = re.compile(r"^$|julian|giulian|greg", re.IGNORECASE)
 _FIRST_PRINTINGS = re.compile(r"first|original|princeps|print_?source", re.IGNORECASE)
 
@@ -50,7 +51,7 @@ def _spanning(dates: Iterable[DateRange]) -> DateRange:
 
 
 class Header:
-    def __init__(self, root: Element, source: Source, pointers: Pointers) -> None:
+    def __init__(self, root: Element, source: SourceText, pointers: Pointers) -> None:
         self.root, self.source, self.pointers = root, source, pointers
         self.headers = root.elements("teiHeader")
         self.texts = root.elements("text")
@@ -63,13 +64,8 @@ class Header:
 
     def title(self) -> str:
         titles = self.root.find("teiHeader", "fileDesc", "titleStmt", "title")
-        titles.sort(
-            key=lambda t: (
-                t.get("type") != "main",
-                t.get("level") in ("s", "j"),
-                bool(t.get("type")),
-            )
-        )
+        titles.sort(key=lambda t: (t.get("level") in ("s", "j"), bool(t.get("type"))))
+        titles.sort(key=lambda t: t.get("type") != "main")
         return next(filter(None, map(self._text, titles)), "")
 
     def language(self) -> str:
@@ -85,19 +81,18 @@ class Header:
         return next(filter(None, stated), "")
 
     def correspondents(self) -> tuple[Correspondent, ...]:
+        roles: dict[str, Literal["sender", "addressee"]] = {
+            "sent": "sender",
+            "received": "addressee",
+        }
         return tuple(
             Correspondent(
-                "sender" if action.get("type") == "sent" else "addressee",
-                self._text(name),
-                tuple(
-                    filter(
-                        None, map(self.pointers.parse, [*name.get("ref").split(), name.get("key")])
-                    )
-                ),
+                role, self._text(name), tuple(filter(None, map(self.pointers.parse, raw)))
             )
             for action in self._within("correspAction")
-            if action.get("type") in ("sent", "received")
+            if (role := roles.get(action.get("type")))
             for name in action.elements("persName", "orgName", "name")
+            if (raw := [*name.get("ref").split(), name.get("key")])
         )
 
     def date(self) -> tuple[str | None, str | None, str]:
@@ -123,49 +118,44 @@ class Header:
     def _candidates(self) -> Iterator[tuple[str, list[DateRange]]]:
         """The places that can date a document, the most telling first."""
 
-        def dates_in(elements: Iterable[Element]) -> list[DateRange]:
-            return self._dates(date for element in elements for date in element.elements("date"))
-
+        root, dates_in = self.root, self._dates_in
         sent = [action for action in self._within("correspAction") if action.get("type") == "sent"]
         yield "when it was sent (correspAction)", dates_in(sent)
-        yield (
-            "its origin (origDate)",
-            self._dates(self._within("origDate")) or dates_in(self._within("origin")),
-        )
-        created = [
-            date for creation in self._within("creation") for date in creation.elements("date")
-        ]
-        # Italian catalogues write "700" for the Settecento.
-        italian = self.language().startswith("it")
-        centuries = [
-            d for d in created if italian and not d.attrs and re.fullmatch("[2-9]00", self._text(d))
-        ]
-        yield "its creation (creation)", self._dates(d for d in created if d not in centuries)
-        events = self.root.find("standOff", "listEvent", "event")
+        origin = self._dates(self._within("origDate")) or dates_in(self._within("origin"))
+        yield "its origin (origDate)", origin
+        created, centuries = self._creation()
+        yield "its creation (creation)", created
+        events = root.find("standOff", "listEvent", "event")
         events = [e for e in events if e.get("type") in ("written", "premiere", "print")]
         yield "its writing, first performance or printing (listEvent)", self._dates(events)
-        fronts = [front for text in self.texts for front in text.elements("front")]
-        yield (
-            "its title page (docDate)",
-            self._dates(d for f in fronts for d in f.descendants("docDate")),
-        )
+        titled = (d for front in root.find("text", "front") for d in front.descendants("docDate"))
+        yield "its title page (docDate)", self._dates(titled)
         own = [e for e in self._within() if e.foreign and e.name.lower().startswith("date")]
         yield "the edition's own date element", self._dates(own)
         yield "its setting (settingDesc)", dates_in(self._within("setting"))
-        hundreds = [f"1{self._text(date)[0]}" for date in centuries]
-        yield (
-            "the century of its creation (creation)",
-            [DateRange(f"{h}00", f"{h}99") for h in hundreds],
-        )
+        yield "the century of its creation (creation)", centuries
         first, others = self._printings()
         yield "its first printing (sourceDesc)", first
         datelines = (e for t in self.texts for e in t.descendants("dateline", "opener", "closer"))
         dated = self._dates(d for e in datelines for d in e.elements("date") if d.get("when"))
         yield "its dateline", [_spanning(dated)] if dated else []
         yield "its source (sourceDesc)", _early(others)
-        statements = self.root.find("teiHeader", "fileDesc", "publicationStmt")
-        editions = self.root.find("teiHeader", "fileDesc", "editionStmt", "edition")
+        statements = root.find("teiHeader", "fileDesc", "publicationStmt")
+        editions = root.find("teiHeader", "fileDesc", "editionStmt", "edition")
         yield "its publication (fileDesc)", _early(dates_in(editions + statements))
+
+    def _dates_in(self, elements: Iterable[Element]) -> list[DateRange]:
+        return self._dates(date for element in elements for date in element.elements("date"))
+
+    def _creation(self) -> tuple[list[DateRange], list[DateRange]]:
+        """Dates of creation, and centuries: Italian catalogues write "700" for the Settecento."""
+        dates = [d for creation in self._within("creation") for d in creation.elements("date")]
+        bare = [d for d in dates if not d.attrs and self.language().startswith("it")]
+        centuries = {
+            d: f"1{self._text(d)[0]}" for d in bare if re.fullmatch("[2-9]00", self._text(d))
+        }
+        ranges = [DateRange(f"{hundreds}00", f"{hundreds}99") for hundreds in centuries.values()]
+        return self._dates(d for d in dates if d not in centuries), ranges
 
     def _printings(self) -> tuple[list[DateRange], list[DateRange]]:
         """The dates of sources that are called the first printing, and those of the other sources.
@@ -197,10 +187,7 @@ def _is_cited(element: Element) -> bool:
     parent = element.parent
     if not (parent and parent.name == "listBibl" and element.get("xml:id")):
         return False
-    return any(
-        isinstance(c, Element) and c.name == element.name and c is not element
-        for c in parent.children
-    )
+    return len(parent.elements(element.name)) > 1
 
 
 def _early(dates: list[DateRange]) -> list[DateRange]:

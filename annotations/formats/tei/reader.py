@@ -2,13 +2,13 @@
 
 from typing import Self
 
-from annotations.formats.core.edition import Edition, Spelling
 from annotations.formats.core.entity_types import type_in
 from annotations.formats.core.flow import Gap
 from annotations.formats.core.markup import Element, Text
-from annotations.formats.core.parsing import Source, parse_xml, words
+from annotations.formats.core.markup_file import AttributeNames, MarkupFile
+from annotations.formats.core.parsing import SourceText, parse_xml, words
 from annotations.formats.core.pointers import AUTHORITIES, Pointers
-from annotations.formats.core.records import Identifier, Name, NotAnEdition, Reading, Span
+from annotations.formats.core.records import Identifier, Name, NotTei, Reading, Span
 from annotations.formats.tei import elements as tei
 from annotations.formats.tei.header import Header
 from annotations.formats.tei.register import WORKS, is_listed_work, read_entries
@@ -17,18 +17,19 @@ VERBATIM = "verbatim"
 """The `rend` of a division whose white space is part of the text."""
 
 _ROOTS = words("tei teicorpus listperson listplace listorg listbibl standoff")
-_P5 = Spelling("xml:id", "next", "prev", "resp", "cert")
+_EDITED = ("corr", "expan", "reg")
+_P5 = AttributeNames("xml:id", "next", "prev", "resp", "cert")
 # P4 gives names no resp or cert. Its free label, n, marks an automatic link.
-_P4 = Spelling("id", "next", "prev", "n", "", mark="")
+_P4 = AttributeNames("id", "next", "prev", "n", "", mark="")
 
 
-class TeiEdition(Edition):
-    def __init__(self, source: Source) -> None:
+class TeiFile(MarkupFile):
+    def __init__(self, source: SourceText) -> None:
         super().__init__(source, root := parse_xml(source))
         self.p4 = root.name.lower() in ("tei.2", "teicorpus.2")
         in_namespace = "tei-c.org/ns" in source.text[root.start : root.inner]
         if not (self.p4 or in_namespace or root.name.lower() in _ROOTS):
-            raise NotAnEdition(source.path, f"this is XML but not TEI: its root is <{root.name}>.")
+            raise NotTei(source.path, f"this is XML but not TEI: its root is <{root.name}>.")
         self.spelling = _P4 if self.p4 else _P5
         self._by_id: dict[str, Element] = {}
         self._deleted = range(0)
@@ -162,16 +163,10 @@ class TeiEdition(Edition):
         if element.name == "subst":
             return children
         if element.name == "choice":
-            edited = [
-                c
-                for c in element.elements("corr", "expan", "reg")
-                if c.children or c.name == "corr"
-            ]
+            edited = [c for c in element.elements(*_EDITED) if c.children or c.name == "corr"]
             return (edited or [c for c in children if c.children])[:1]
         readings = [r for c in children for r in (c.elements() if c.name == "rdgGrp" else [c])]
-        chosen = [r for r in readings if r.name == "lem"] or [
-            r for r in readings if r.name == "rdg"
-        ]
+        chosen = [r for name in ("lem", "rdg") for r in readings if r.name == name]
         # An entry that points at its passage stands beside the text, which has the words already.
         return chosen[: 0 if element.get("from") else 1] + element.elements("note")
 
@@ -201,11 +196,8 @@ class TeiEdition(Edition):
             if (identifier := self.identifier(attribute, token))
         ]
         name = element.name
-        type = (
-            tei.ALWAYS_NAMES.get(name)
-            or tei.NAMES_IF_LINKED.get(name)
-            or type_in(element.get("type"))
-        )
+        type = tei.ALWAYS_NAMES.get(name) or tei.NAMES_IF_LINKED.get(name)
+        type = type or type_in(element.get("type"))
         if name in tei.NAMES_IF_LINKED and not found:
             return None
         known = element.get("type") == "name" or any(i.scheme in AUTHORITIES for _, i, _ in found)

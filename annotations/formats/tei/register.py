@@ -24,6 +24,7 @@ _LISTS = {
     "ORG": ("listOrg", "org", "orgName"),
     "WORK": ("listBibl", "bibl", "title"),
 }
+_SAME = ("sameAs", "ref", "key")
 _UNTYPED = "unknown-type"
 _LETTERS = "A-Za-z_\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0131\u0391-\u03a1\u03a3-\u03ce\u0410-\u044f"
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -77,16 +78,13 @@ def identifier_places(
             yield found, idno, ""
     for element in (entry, *_names(entry), *entry.elements("ptr", "ref")):
         for attribute, value in element.attrs.items():
-            if attribute not in ("sameAs", "ref", "key", "target", "corresp"):
+            if attribute not in (*_SAME, "target", "corresp"):
                 continue
             for found in filter(
                 None, map(pointers.parse, [value] if attribute == "key" else value.split())
             ):
                 # Looser links count only when they lead to an authority.
-                strict = attribute in ("sameAs", "ref", "key") and found.scheme not in (
-                    "local",
-                    "nil",
-                )
+                strict = attribute in _SAME and found.scheme not in ("local", "nil")
                 if strict or found.scheme in AUTHORITIES:
                     yield found, element, attribute
 

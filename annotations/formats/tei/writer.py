@@ -1,16 +1,16 @@
-"""Links, types and register identifiers in TEI's own words."""
+"""Writes links, types and register identifiers into TEI."""
 
 import re
 from collections import Counter
 from collections.abc import Callable
 
-from annotations.formats.core.edition import NewTag, Piece, Refusal, TagWriter
 from annotations.formats.core.entity_types import USUAL_WORDS, type_in
 from annotations.formats.core.markup import Element, Patch, Text, attributes
+from annotations.formats.core.markup_file import NewTag, Piece, TagWriter, Unwritable
 from annotations.formats.core.pointers import address, bare
 from annotations.formats.core.records import Change, Edits, Identifier
 from annotations.formats.tei import elements as tei
-from annotations.formats.tei.reader import TeiEdition
+from annotations.formats.tei.reader import TeiFile
 from annotations.formats.tei.register import identifier_places, idno
 
 # Attributes that some kinds of name have and a title or an rs lacks.
@@ -18,11 +18,11 @@ _NOT_EVERYWHERE = ("role", "nymRef", "full", "sort", "evidence", "instant", "reg
 
 
 class TeiWriter(TagWriter):
-    def __init__(self, edition: TeiEdition, patch: Patch, edits: Edits) -> None:
-        super().__init__(edition, patch, edits)
-        self.edition = edition
-        self.fallback = None if edition.reading.convention else edits.convention
-        leads = [tag.parts[0] for tag in edition.tags.values()]
+    def __init__(self, file: TeiFile, patch: Patch, edits: Edits) -> None:
+        super().__init__(file, patch, edits)
+        self.file = file
+        self.fallback = None if file.reading.convention else edits.convention
+        leads = [tag.parts[0] for tag in file.tags.values()]
         self.used = {element.name for element in leads}
         self.type_words = dict(USUAL_WORDS)
         typed = Counter(e.get("type") for e in leads if e.name in tei.GENERIC_NAMES)
@@ -34,7 +34,7 @@ class TeiWriter(TagWriter):
         if key := bare(identifier):
             return key, "key"
         token, attribute = self.pointers.habit(identifier, self.fallback)
-        if self.edition.p4:
+        if self.file.p4:
             plain = identifier.scheme == "wikidata" and not attribute
             return identifier.value if plain else token, "key"
         return token, attribute if attribute in ("key", "target") else "ref"
@@ -42,16 +42,16 @@ class TeiWriter(TagWriter):
     def _element_for(self, type: str) -> NewTag:
         name = tei.NAME_TAGS.get(type, "name")
         # In P4 a title has no key, and the other three belong to a module that may be off.
-        if self.edition.p4 and (name == "title" or name not in self.used):
+        if self.file.p4 and (name == "title" or name not in self.used):
             return NewTag("name", {"type": self.type_words[type] if type else ""})
         return NewTag(name, {})
 
     def new_tags(self, change: Change, pieces: list[Piece]) -> list[NewTag]:
         if len(prefixes := {piece.parent.prefix for piece in pieces}) > 1:
-            raise Refusal("It crosses elements with different namespace prefixes.")
+            raise Unwritable("It crosses elements with different namespace prefixes.")
         tags = []
         for links in (
-            [(link,) for link in change.add] if self.edition.p4 and change.add else [change.add]
+            [(link,) for link in change.add] if self.file.p4 and change.add else [change.add]
         ):
             tag = self._element_for(change.type)
             if change.type and any(self._spell(link)[1] == "target" for link in links):
@@ -68,10 +68,10 @@ class TeiWriter(TagWriter):
         """The attribute that can take another pointer, and its new value."""
         token, attribute = self._spell(identifier)
         if attribute == "key":
-            if not get("key") and name != "ref" and not (self.edition.p4 and name == "title"):
+            if not get("key") and name != "ref" and not (self.file.p4 and name == "title"):
                 return "key", token
             token = address(identifier, self.pointers.path)
-        if self.edition.p4:
+        if self.file.p4:
             return None
         attribute = "target" if name == "ref" else "ref"
         if name == "ref" and get("cRef"):
@@ -81,25 +81,25 @@ class TeiWriter(TagWriter):
 
     def add(self, element: Element, identifier: Identifier, change: Change) -> bool:
         room = self._room(element.name, lambda name: self.patch.get(element, name), identifier)
-        labelled = self.edition.p4 and change.automatic and element.get("n")
+        labelled = self.file.p4 and change.automatic and element.get("n")
         if not room or labelled:
             return False
         self.patch.set(element, *room)
         return True
 
     def signature(self, change: Change | None, resp: str = "", cert: str = "") -> dict[str, str]:
-        if self.edition.p4:
+        if self.file.p4:
             automatic = change if change and change.automatic else None
             return {"n": super().signature(automatic, resp)["n"]}
         return super().signature(change, resp, cert)
 
     def drop(self, element: Element, identifiers: set[Identifier]) -> None:
-        for attribute in self.edition.pointer_attributes(element):
+        for attribute in self.file.pointer_attributes(element):
             self._drop_from(element, attribute, identifiers)
 
     def _drop_from(self, element: Element, attribute: str, identifiers: set[Identifier]) -> None:
-        tokens = self.edition.tokens(attribute, self.patch.get(element, attribute))
-        kept = [t for t in tokens if self.edition.identifier(attribute, t) not in identifiers]
+        tokens = self.file.tokens(attribute, self.patch.get(element, attribute))
+        kept = [t for t in tokens if self.file.identifier(attribute, t) not in identifiers]
         if kept != tokens:
             self.patch.set(element, attribute, " ".join(kept))
 
@@ -113,14 +113,10 @@ class TeiWriter(TagWriter):
                 self.patch.set(element, "type", self.type_words[type])
             return
         parent, children = element.parent, element.elements()
-        if (
-            element.name in tei.NAMES_IF_LINKED
-            or not parent
-            or not self.edition.holds_names(parent)
-        ):
-            raise Refusal(f"This <{element.name}> cannot become another kind of name.")
-        if element.name == "title" and not all(map(self.edition.fits_in_name, children)):
-            raise Refusal("The title holds elements that another kind of name cannot.")
+        if element.name in tei.NAMES_IF_LINKED or not (parent and self.file.holds_names(parent)):
+            raise Unwritable(f"This <{element.name}> cannot become another kind of name.")
+        if element.name == "title" and not all(map(self.file.fits_in_name, children)):
+            raise Unwritable("The title holds elements that another kind of name cannot.")
         tag = self._element_for(type)
         if tag.name == "title" and any(map(element.get, _NOT_EVERYWHERE)):
             tag = NewTag("name", {"type": self.type_words[type]})
@@ -131,26 +127,23 @@ class TeiWriter(TagWriter):
     def finish(self) -> None:
         if not self.edits.entry_qids:
             return
-        source = self.edition.source.text
+        source = self.file.source.text
         held = {
             element: [
                 p
                 for p in identifier_places(element, source, self.pointers)
                 if p[0].scheme == "wikidata"
             ]
-            for element in self.edition.entries
+            for element in self.file.entries
         }
         model = next(
             (e for places in held.values() for _, e, attribute in places if not attribute), None
         )
-        for element, entry in self.edition.entries.items():
-            if (
-                not entry.identifiers
-                or entry.identifiers[0] not in self.edits.entry_qids
-                or element.virtual
-            ):
+        for element, entry in self.file.entries.items():
+            own = next(iter(entry.identifiers), None)
+            if own is None or own not in self.edits.entry_qids or element.virtual:
                 continue
-            qid = self.edits.entry_qids[entry.identifiers[0]]
+            qid = self.edits.entry_qids[own]
             if any(found.value == qid for found, _, _ in held[element]):
                 continue
             for found, holder, attribute in held[element]:
@@ -159,7 +152,7 @@ class TeiWriter(TagWriter):
                 self._identify(element, Identifier("wikidata", qid), model)
 
     def _correct(self, holder: Element, attribute: str, old: Identifier, qid: str | None) -> None:
-        source, pattern = self.edition.source.text, re.compile(rf"{old.value}\b", re.IGNORECASE)
+        source, pattern = self.file.source.text, re.compile(rf"{old.value}\b", re.IGNORECASE)
         if attribute and qid:
             self.patch.set(holder, attribute, pattern.sub(qid, self.patch.get(holder, attribute)))
         elif attribute:
@@ -173,7 +166,7 @@ class TeiWriter(TagWriter):
 
     def _identify(self, entry: Element, qid: Identifier, model: Element | None) -> None:
         """Give an entry an idno where its content model allows one, else an attribute."""
-        children, source = entry.elements(), self.edition.source.text
+        children, source = entry.elements(), self.file.source.text
         if entry.name == "place":
             children = [c for c in children if c.name not in ("place", "listPlace")]
         elif entry.name == "org":
@@ -199,5 +192,5 @@ class TeiWriter(TagWriter):
         before = siblings[max(siblings.index(element) - 1, 0)]
         if not isinstance(before, Text) or before.value is not None or before.end != element.start:
             return ""
-        match = re.search(r"\r?\n[ \t]*\Z", self.edition.source.text[before.start : before.end])
+        match = re.search(r"\r?\n[ \t]*\Z", self.file.source.text[before.start : before.end])
         return match[0] if match else ""

@@ -1,4 +1,4 @@
-"""What a source must be made to say: the difference between its tags and the mentions in force."""
+"""The edits that make a file's tags agree with the project's decisions."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -85,7 +85,7 @@ class Difference:
         change = Change(
             mention.start,
             mention.end,
-            # A tag that states no type keeps its silence.
+            # Do not add a type to an untyped tag.
             mention.type if not name or name.type not in ("", mention.type) else "",
             wanted if name and name.automatic != automatic else _less(wanted, had),
             _less(had, wanted),
@@ -173,7 +173,7 @@ class Difference:
         )
 
     def _without_qids(self, pointers: Pointers, qid: str) -> Pointers:
-        """Less those that give, or lead to, another answer than this. Keys always stay."""
+        """Drop pointers that resolve to a different item. Keys always stay."""
 
         def contradicts(pointer: Pointer) -> bool:
             if pointer.scheme == "key":
@@ -192,22 +192,23 @@ class Difference:
         if entity.pk in self.declared and register is not None:
             return self.declared[entity.pk]
         keys = self.catalogue.own_keys(entity)
-        for key in keys:
-            if key.scheme == "local" and key.scope == register:
-                return Pointer("file", f"{key.scope}#{key.value}")
-        for key in keys:
-            # An edition may write its keys as "#id", and declare them in a file that it includes.
-            for pointer in (Pointer(key.scheme, key.value), Pointer("local", key.value)):
-                own = key.scheme in ("key", "uri") and self._key(pointer) == key
-                # A numbered key holds within one type of name.
-                own &= not key.value.isdigit() or type == entity.type
-                if own and pointer.scheme in self.habits:
-                    return pointer
+        if listed := [key for key in keys if (key.scheme, key.scope) == ("local", register)]:
+            return Pointer("file", f"{register}#{listed[0].value}")
+        if own := self._own_pointer(keys, type == entity.type):
+            return own
         if entity.qid:
             return Pointer("wikidata", entity.qid)
-        known = next((key for key in keys if key.scheme in PUBLIC), None)
-        fallback = Pointer(known.scheme, known.value) if known else None
-        return self.declared.get(entity.pk) or fallback or self.catalogue.register_pointer(entity)
+        known = next((Pointer(k.scheme, k.value) for k in keys if k.scheme in PUBLIC), None)
+        return self.declared.get(entity.pk) or known or self.catalogue.register_pointer(entity)
+
+    def _own_pointer(self, keys: list[Key], same_type: bool) -> Pointer | None:
+        """The first key in a form that this file uses. A numbered key holds within one type."""
+        for key in keys:
+            if key.scheme in ("key", "uri") and (same_type or not key.value.isdigit()):
+                for pointer in (Pointer(key.scheme, key.value), Pointer("local", key.value)):
+                    if self._key(pointer) == key and pointer.scheme in self.habits:
+                        return pointer
+        return None
 
     def _explain(self, pointers: Pointers, entity: Entity) -> None:
         for pointer in pointers:

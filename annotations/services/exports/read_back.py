@@ -20,26 +20,33 @@ def check(path: str, before: Reading, edits: Edits, written: Written, format: Fo
     # Markup cannot hold control characters, so a conversion has spaces in their places.
     if after.text != before.text and not _same_but_for_controls(before.text, after.text):
         raise refuse("the text would have changed.")
+    if span := _wrong_link(before, edits, written, after):
+        raise refuse(f"“{before.text[span[0] : span[1]]}” would not have had its link.")
+    return after
+
+
+def _wrong_link(before: Reading, edits: Edits, written: Written, after: Reading) -> Span | None:
     intended, found = _intended(before, edits, written), after.links()
     here = {e.identifiers[0]: qid_in(e.identifiers) for e in before.entries if e.identifiers}
     here |= {own: qid or "" for own, qid in edits.entry_qids.items()}
     known = {e.identifiers[0]: qid_in(e.identifiers) for e in edits.entries} | here
-    tagged = {(name.start, name.end) for name in before.names}
     doubtful = {_trimmed(before.text, (c.start, c.end)) for c, _ in written.refused}
+    tagged = before.links()
     for span in sorted((intended.keys() | found.keys()) - doubtful):
         meant, read = intended.get(span), found.get(span)
         if meant == [] and read is None:
             right = span in tagged  # A <settlement> is a name only while it has a link.
         elif meant is None or read is None or bool(meant) != bool(read):
             right = False
-        elif direct := [pointer for pointer in meant if is_answer(pointer)]:
-            right = direct[0] in read
+        elif direct := next(filter(is_answer, meant), None):
+            right = direct in read
         else:
-            allowed = [next(filter(None, map(qids.get, meant)), "") for qids in (here, known)]
-            right = qid_in(read) in allowed
+            right = qid_in(read) in [
+                next(filter(None, map(q.get, meant)), "") for q in (here, known)
+            ]
         if not right:
-            raise refuse(f"“{before.text[span[0] : span[1]]}” would not have had its link.")
-    return after
+            return span
+    return None
 
 
 def _intended(before: Reading, edits: Edits, written: Written) -> dict[Span, list[Pointer]]:

@@ -96,8 +96,11 @@ class Resolver:
                 self._repeats[row.value, row.name].append(row)
         rows += [row for e in declared for row in self._repeats[_id_and_name(e)]]
         self._entities = Entity.objects.in_bulk({row.entity_id for row in rows})
+        self._load_items([key.value for key in keys if key.scheme == "wikidata"])
+
+    def _load_items(self, qids: list[str]) -> None:
         self._holders = {e.qid: pk for pk, e in reversed(self._entities.items()) if e.qid}
-        qids = [k.value for k in keys if k.scheme == "wikidata" and k.value not in self._holders]
+        qids = [qid for qid in qids if qid not in self._holders]
         self._holders |= {
             qid: self._entities.setdefault(entity.pk, entity).pk
             for qid, entity in (entities.registered(self.project, qids) if qids else {}).items()
@@ -154,8 +157,7 @@ class Resolver:
 
     def declare(self, entry: Entry) -> Entity:
         """Register an entry that is new in this file, or has changed."""
-        qid, name = qid_in(entry.identifiers), name_key(entry.label)
-        own = self._key(entry.identifiers[0])
+        qid, own = qid_in(entry.identifiers), self._key(entry.identifiers[0])
         shared = (*PUBLIC, "key", "local") if own.scheme == "register" else (*PUBLIC, "key")
         keys = [key for key in self._keys(entry.identifiers) if key.scheme in shared]
         if own.scheme not in ("local", "register"):
@@ -163,6 +165,10 @@ class Resolver:
             self._describe(entity, entry, rename=False)
             self._attach(entity, keys if own.scheme == "wikidata" else [own, *keys])
             return entity
+        return self._declare_with_id(entry, own, keys)
+
+    def _declare_with_id(self, entry: Entry, own: Key, keys: list[Key]) -> Entity:
+        qid, name = qid_in(entry.identifiers), name_key(entry.label)
         mine, listed = self._owners(own), not self.reading.names
         if mine and listed:
             self._follow_list(mine[0], entry, qid)

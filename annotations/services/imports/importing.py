@@ -10,7 +10,7 @@ from django.db.models import F, Max, Min
 from django.utils import timezone
 
 from annotations.formats import sources
-from annotations.formats.core.records import FormatError, NotAnEdition
+from annotations.formats.core.records import FormatError, NotTei
 from annotations.formats.documents import SUFFIXES
 from annotations.formats.sources import Source
 from annotations.formats.tables import eneide
@@ -171,7 +171,7 @@ class _Run:
             else:
                 self._other(source, kind)
         except DelicateError as error:
-            if isinstance(error, NotAnEdition) and not source.named:
+            if isinstance(error, NotTei) and not source.named:
                 self.report.passed_over += 1
                 self.report.warn(f"{error} Passed over.")
             else:

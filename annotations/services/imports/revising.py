@@ -97,43 +97,22 @@ class Reviser:
         mentions = self._mentions()
         names = self._claim_names(mentions)
         differing = {m.pk for m in mentions if self._differs(m, names.get(m.pk))}
-        changing = [names.get(pk) for pk in differing] + list(
-            map(self.free.get, self.returning.values())
-        )
-        pointers = (pointer for name in changing if name for pointer in name.pointers)
+        changing = [*map(names.get, differing), *map(self.free.get, self.returning.values())]
+        pointers = (pointer for name in filter(None, changing) for pointer in name.pointers)
         resolver = Resolver(batch, self.document.path, self.new, pointers)
         new_tags = Taken(self.new.text, self.free)
         taken: set[Span] = set()
-        changed, rows = [], []
+        changed, rows = [], list[Decision]()
         for mention in mentions:
-            name, before = names.get(mention.pk), [getattr(mention, f) for f in _SAVED]
-            was = self._old_name(mention)
+            name, before = names.get(mention.pk), _saved(mention)
             span, doubtful = self._destination(mention, name)
-            proposal = mention.origin == Origin.DETECTOR and not mention.decision_id and not name
-            untagged = was and not name and mention.status != Status.VALIDATED
-            if (
-                span is None
-                or span in taken
-                or (proposal and (doubtful or new_tags.overlaps(*span)))
-                or (untagged and mention.markup is not None)
-            ):
-                self._retire(mention, span)
-                if name:
-                    self.free[name.start, name.end] = name
+            if not span or span in taken or self._is_lost(mention, name, span, doubtful, new_tags):
+                self._retire(mention, span, name)
             else:
                 taken.add(span)
-                # A tag that carries a link settles any doubt, unless its words are others now.
-                same_words = mention.key == name_key(self.new.text[span[0] : span[1]])
-                if name and name.pointers and (same_words or mention.status == Status.IMPORTED):
-                    doubtful = False
-                self._move(mention, span, name, was)
-                row = None
-                if mention.pk in differing and not mention.vanished:
-                    row = self._relink(mention, name, was, resolver)
-                if not row and doubtful and mention.state not in UNDECIDED:
-                    row = self._reopen(mention, "the words there have changed")
-                rows += [row] if row else []
-            if before != [getattr(mention, f) for f in _SAVED]:
+                changer = resolver if mention.pk in differing else None
+                rows += filter(None, [self._carry(mention, name, span, doubtful, changer)])
+            if before != _saved(mention):
                 changed.append(mention)
         for mention in Mention.with_vanished.filter(pk__in=self.returning).order_by("-pk"):
             if (span := self.returning[mention.pk]) not in taken:
@@ -146,6 +125,41 @@ class Reviser:
         history.save_fields(changed, _SAVED)
         history.record(batch, rows)
         return [n for span, n in sorted(self.free.items()) if span not in taken]
+
+    def _is_lost(
+        self, mention: Mention, name: Name | None, span: Span, doubtful: bool, tags: Taken
+    ) -> bool:
+        """A proposal that no longer fits, or an unvalidated name whose tag was removed."""
+        proposal = mention.origin == Origin.DETECTOR and not mention.decision_id
+        untagged = self._old_name(mention) and mention.status != Status.VALIDATED
+        unfit = proposal and (doubtful or tags.overlaps(*span))
+        return not name and bool(unfit or (untagged and mention.markup is not None))
+
+    def _carry(
+        self,
+        mention: Mention,
+        name: Name | None,
+        span: Span,
+        doubtful: bool,
+        resolver: Resolver | None,
+    ) -> Decision | None:
+        """Move a mention. `resolver` is given if the new file links it differently."""
+        was, same_words = (
+            self._old_name(mention),
+            mention.key == name_key(self.new.text[slice(*span)]),
+        )
+        # A tag that carries a link settles any doubt, unless its words have changed.
+        if name and name.pointers and (same_words or mention.status == Status.IMPORTED):
+            doubtful = False
+        self._move(mention, span, name, was)
+        if (
+            resolver
+            and not mention.vanished
+            and (row := self._relink(mention, name, was, resolver))
+        ):
+            return row
+        reopens = doubtful and mention.state not in UNDECIDED
+        return self._reopen(mention, "the words there have changed") if reopens else None
 
     def _claim_names(self, mentions: Sequence[Mention]) -> dict[int, Name]:
         """Each mention's tag in the new file, by pk."""
@@ -193,7 +207,9 @@ class Reviser:
             return set(before) != set(after)
         return set(was.pointers) != set(name.pointers) or (all(qids) and qids[0] != qids[1])
 
-    def _retire(self, mention: Mention, span: Span | None) -> None:
+    def _retire(self, mention: Mention, span: Span | None, name: Name | None) -> None:
+        if name:
+            self.free[name.start, name.end] = name
         if not mention.vanished and (mention.decision_id or mention.markup is not None):
             cause = "has lost its tag" if span else "is no longer in the text"
             self.revision.vanished.append(f"“{mention.surface}” ({_answer(mention)}) {cause}.")
@@ -225,7 +241,7 @@ class Reviser:
     def _relink(
         self, mention: Mention, name: Name | None, was: Name | None, resolver: Resolver
     ) -> Decision | None:
-        """Settle a name of which the new file says something else than the old one did."""
+        """Decide a name whose link differs between the old file and the new."""
         pointers = name.pointers if name else ()
         theirs = resolver.link(pointers, mention.surface, mention.type)
         if _agrees(mention, theirs):
@@ -238,16 +254,14 @@ class Reviser:
             said = f"the file has an earlier answer, {_said(theirs)}"
             self.revision.relinked.append(f"“{mention.surface}” stays {_answer(mention)}: {said}.")
             return None
-        if name and not pointers and not was:
-            mention.markup = mention.markup or []  # Tagged by hand; that unsays no link.
+        if name and not (pointers or was):
+            mention.markup = mention.markup or []  # A tag added by hand removes no link.
             return None
-        if not name and not (was and was.pointers):
-            mention.markup = None
-            return None
+        mention.markup = None
         if name:
             _adopt(mention, name)
-        else:
-            mention.markup = None
+        elif not (was and was.pointers):
+            return None
         if mention.status == Status.VALIDATED:
             return self._reopen(mention, f"the file now says {_said(theirs)}")
         said = f"“{mention.surface}” was {_answer(mention)}; the file now says {_said(theirs)}."
@@ -259,6 +273,10 @@ class Reviser:
         comment = f"It was {_answer(mention)}, but {cause}."
         self.revision.reopened.append(f"“{mention.surface}” is back in review. {comment}")
         return history.decision(mention, State.OPEN, comment=comment)
+
+
+def _saved(mention: Mention) -> list[object]:
+    return [getattr(mention, field) for field in _SAVED]
 
 
 def _listed(pointers: Iterable[Pointer]) -> list[list[str]]:

@@ -63,24 +63,24 @@ def store(
         report.passed_over += 1
         return
     reading = reading or formats.read(data, path)
-    arrival = _Arrival(user, project, path, data, reading, report, progress)
+    file = _FileImport(user, project, path, data, reading, report, progress)
     if known and known.sha256 == digest:
-        arrival.resume(known)
+        file.resume(known)
     elif known:
-        arrival.revise(known, replace)
+        file.revise(known, replace)
     else:
-        arrival.add()
-    for warning in arrival.reading.warnings:
+        file.add()
+    for warning in file.reading.warnings:
         report.warn(warning if warning.startswith(path) else f"{path}: {warning}")
 
 
 def refresh(document: Document, data: bytes, reading: Reading) -> Revision:
     """Move the mentions to the text that this release reads from the very same bytes."""
-    arrival = _Arrival(None, document.project, document.path, data, reading, Report())
-    return arrival.revise(document, replace=True)
+    file = _FileImport(None, document.project, document.path, data, reading, Report())
+    return file.revise(document, replace=True)
 
 
-class _Arrival:
+class _FileImport:
     def __init__(
         self,
         user: User | None,

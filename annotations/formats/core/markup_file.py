@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Self
 from urllib.parse import quote
 
-from annotations.formats.core.flow import Flow, Gap
+from annotations.formats.core.flow import Gap, TextFlow
 from annotations.formats.core.markup import Element, Patch
-from annotations.formats.core.parsing import Source
+from annotations.formats.core.parsing import SourceText
 from annotations.formats.core.pointers import AUTOMATIC, OURS, Pointers, is_answer, qid_of
 from annotations.formats.core.records import (
     BlockKind,
@@ -26,7 +26,7 @@ from annotations.formats.core.records import (
 SHARED_ENTITY = "The tag comes out of an entity, which other passages may share."
 
 
-class Refusal(Exception):
+class Unwritable(Exception):
     """A change that the file cannot hold. The message says why."""
 
 
@@ -63,7 +63,7 @@ class NewTag:
 
 
 @dataclass(frozen=True, slots=True)
-class Spelling:
+class AttributeNames:
     """A format's names for the attributes that both formats need."""
 
     id: str
@@ -75,17 +75,17 @@ class Spelling:
     """What stands before an id in `next` and `previous`."""
 
 
-class Edition(ABC):
+class MarkupFile(ABC):
     """A parsed file."""
 
     reading: Reading
     pointers: Pointers
-    spelling: Spelling
+    spelling: AttributeNames
     ignore_case = False
 
-    def __init__(self, source: Source, root: Element) -> None:
+    def __init__(self, source: SourceText, root: Element) -> None:
         self.source, self.root = source, root
-        self.flow = Flow(source.text)
+        self.flow = TextFlow(source.text)
         self.tags: dict[Span, Tag] = {}
         self.notes: deque[tuple[Element, int]] = deque()
         self.marked: list[Element] = []
@@ -182,7 +182,7 @@ class Edition(ABC):
 
 
 def _merge(outer: Tag, inner: Tag) -> Tag:
-    """Two tags round the same words are one name, led by the outermost that has a pointer."""
+    """Join two tags with the same span. The outermost that has a pointer comes first."""
     lead, other = (
         (inner, outer) if inner.name.pointers and not outer.name.pointers else (outer, inner)
     )
@@ -198,11 +198,11 @@ def _merge(outer: Tag, inner: Tag) -> Tag:
 
 
 class TagWriter(ABC):
-    """Says in one format's own words what a change asks for."""
+    """Writes changes to names as one format's markup."""
 
-    def __init__(self, edition: Edition, patch: Patch, edits: Edits) -> None:
+    def __init__(self, file: MarkupFile, patch: Patch, edits: Edits) -> None:
         self.patch, self.edits = patch, edits
-        self.spelling, self.pointers = edition.spelling, edition.pointers
+        self.spelling, self.pointers = file.spelling, file.pointers
 
     @abstractmethod
     def new_tags(self, change: Change, pieces: list[Piece]) -> list[NewTag]:
@@ -213,7 +213,7 @@ class TagWriter(ABC):
 
     @abstractmethod
     def keep_as_name(self, element: Element, type: str) -> None:
-        """Mark an element that may have been known for a name only by the link that it loses."""
+        """Give a type to an element that would not be read as a name without its link."""
 
     @abstractmethod
     def drop(self, element: Element, identifiers: set[Identifier]) -> None: ...
@@ -240,10 +240,10 @@ class TagWriter(ABC):
         for answer in filter(is_answer, change.add):
             dropped |= self.superseded(tag, answer)
         added = [i for i in dict.fromkeys(change.add) if not self.holders(tag, i) - dropped]
-        restated = bool(change.add) and name.automatic != change.automatic
-        retyped = bool(change.type and name.type and change.type != name.type)
-        if (dropped or added or restated or retyped) and any(e.virtual for e in tag.elements):
-            raise Refusal(SHARED_ENTITY)
+        restated = all((change.add, name.automatic != change.automatic))
+        retyped = len({change.type, name.type} - {""}) == 2
+        if any((dropped, added, restated, retyped)) and any(e.virtual for e in tag.elements):
+            raise Unwritable(SHARED_ENTITY)
         for element in tag.elements:
             if retyped:
                 self.retype(element, change.type)
@@ -253,16 +253,20 @@ class TagWriter(ABC):
         if dropped and not qid_of(added):
             self.keep_as_name(tag.parts[0], change.type)
         signed = len(left) < len(added) or (restated and not left)
-        unlinked = any(map(is_answer, dropped)) or (dropped and dropped == set(name.pointers))
-        for element in tag.elements if signed or unlinked or restated else ():
-            now = [element.get(self.spelling.resp), element.get(self.spelling.cert)]
-            signer = change if signed and element in tag.parts else None
-            for attribute, value in self.signature(signer, *now).items():
-                self.patch.set(element, attribute, value)
+        unlinked = any(map(is_answer, dropped)) or dropped == set(name.pointers) != set()
+        if any((signed, unlinked, restated)):
+            self._sign(tag, change if signed else None)
         return left
 
+    def _sign(self, tag: Tag, change: Change | None) -> None:
+        for element in tag.elements:
+            now = [element.get(self.spelling.resp), element.get(self.spelling.cert)]
+            signer = change if element in tag.parts else None
+            for attribute, value in self.signature(signer, *now).items():
+                self.patch.set(element, attribute, value)
+
     def signature(self, change: Change | None, resp: str = "", cert: str = "") -> dict[str, str]:
-        """Who made a link and how surely, beside what the edition itself says of its tag."""
+        """The resp and cert attributes for a change. The edition's own values are kept."""
         theirs = [token for token in resp.split() if not token.startswith(OURS)]
         if len(theirs) < len(resp.split()):
             resp, cert = " ".join(theirs), cert if theirs else ""
