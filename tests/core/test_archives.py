@@ -10,13 +10,13 @@ from annotations.services.database import project_tables
 from annotations.services.history import undo
 from annotations.services.jobs import runner
 from annotations.services.learning import training
-from annotations.services.projects import archive, upkeep
+from annotations.services.projects import archive_fields, archive_reading, scratch, upkeep
 from annotations.services.quality import double_review
 from annotations.services.register import register
 from annotations.services.review import decisions, marking
 from annotations.services.review.decisions import Answer
 from tests.support import samples as support
-from tests.support.installation import Installation, everything
+from tests.support.installation import Installation, everything, wait_for
 
 
 @pytest.fixture
@@ -79,7 +79,7 @@ def contents(project):
         "rows": {
             t.__name__: project_tables.rows(t, project).count()
             for t in project_tables.tables()
-            if t not in archive.LEFT_OUT
+            if t not in archive_fields.LEFT_OUT
         },
     }
 
@@ -101,7 +101,7 @@ def test_a_second_opinion_still_names_its_entry(worked_on, tmp_path):
     key = worked_on.entities.get(label="A servant").key
     Opinion.objects.update(first_answer=key, second_answer=key)
     call_command("export_project", "Letters", tmp_path / "a.zip")
-    copy = archive.read(tmp_path / "a.zip", "Copy")
+    copy = archive_reading.read(tmp_path / "a.zip", "Copy")
     answers = Opinion.objects.filter(sample__project=copy).values_list(
         "first_answer", "second_answer"
     )
@@ -114,7 +114,7 @@ def test_an_archive_opens_on_the_other_database(worked_on, tmp_path):
     with Installation(tmp_path / "laptop", embedded=True) as laptop:
         laptop.run("import_project", tmp_path / "a.zip")
         laptop.run("export_project", "Letters", tmp_path / "b.zip")
-    copy = archive.read(tmp_path / "b.zip", "Copy", same_people=True)
+    copy = archive_reading.read(tmp_path / "b.zip", "Copy", same_people=True)
     assert contents(copy) == contents(worked_on)
 
 
@@ -156,10 +156,10 @@ def test_a_project_is_unseen_until_it_is_whole_and_a_killed_import_is_cleared(
 
     with monkeypatch.context() as killed, pytest.raises(KeyboardInterrupt):
         killed.setattr(project_tables, "delete", lambda *_: None)
-        archive.read(tmp_path / "a.zip", "Copy", progress=kill)
+        archive_reading.read(tmp_path / "a.zip", "Copy", progress=kill)
     upkeep.prune()
     assert Project.with_arriving.count() == 2
-    copy = archive.read(tmp_path / "a.zip", "Copy")
+    copy = archive_reading.read(tmp_path / "a.zip", "Copy")
     monkeypatch.setattr(upkeep, "ABANDONED_AFTER", timedelta(0))
     upkeep.prune()
     assert set(Project.with_arriving.all()) == {worked_on, copy}
@@ -185,3 +185,37 @@ def test_backup_and_restore_while_the_server_runs(site, tmp_path):
     [replaced] = (site.home / "backups").iterdir()
     site.run("restore", replaced)
     assert [d["mention"] for d in everything(api, "decisions/")] == [second["id"], first["id"]]
+
+
+def test_every_stored_field_is_archived_or_declared_derived():
+    """If this fails, list the new field or table in services/projects/archive_fields.py."""
+    kept = set(project_tables.tables()) - set(archive_fields.LEFT_OUT)
+    assert set(archive_fields.ARCHIVED) == kept
+    for table, archived in archive_fields.ARCHIVED.items():
+        declared = ["id", *archived.split(), *archive_fields.AFRESH.get(table, "").split()]
+        assert sorted(declared) == sorted(field.name for field in table._meta.concrete_fields)
+
+
+KILLED_BACKUP = """
+import os, signal, zipfile
+from pathlib import Path
+from annotations.services.projects import backup
+zipfile.ZipFile.close = lambda _: os.kill(os.getpid(), signal.SIGKILL)
+backup.write(Path({out!r}))
+"""
+
+
+def test_a_killed_backup_leaves_nothing(site, tmp_path):
+    folder = tmp_path / "backups"
+    site.run("migrate")
+    with pytest.raises(RuntimeError):
+        site.run("shell", "-c", KILLED_BACKUP.format(out=str(folder / "backup.zip")))
+    wait_for(lambda: not any(folder.iterdir()), "the database's copy to go", 20)
+
+
+def test_what_a_power_cut_left_goes_with_the_next_scratch_folder(tmp_path):
+    (left := tmp_path / f"{scratch.PREFIX}left").mkdir()
+    (left / "lock").touch()
+    with scratch.scratch_folder(tmp_path) as first, scratch.scratch_folder(tmp_path) as second:
+        assert set(tmp_path.iterdir()) == {first, second}
+    assert not any(tmp_path.iterdir())

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Any
 
 from annotations.management import base
-from annotations.services.projects import archive
+from annotations.services.projects import archive_reading
 
 
 class Command(base.Command):
@@ -19,7 +19,7 @@ class Command(base.Command):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        project = archive.read(
+        project = archive_reading.read(
             options["file"], options["name"], options["same_people"], self.progress
         )
         self.say(f"Imported {project} with {project.documents.count():,} documents.")

@@ -11,7 +11,6 @@ import uuid
 import zlib
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import orjson
@@ -21,8 +20,8 @@ from django.db.migrations.loader import MigrationLoader
 from django.utils import timezone
 
 from annotations.models import Project
+from annotations.services.projects.scratch import scratch_folder
 from linking.errors import DelicateError
-from linking.files import replacing
 
 FORMAT = 1
 
@@ -36,8 +35,8 @@ def write(out: Path) -> None:
         "database": connection.vendor,
         "migrations": sorted(MigrationLoader(connection).applied_migrations),
     }
-    with replacing(out) as draft, TemporaryDirectory(dir=out.parent) as folder:
-        dump = Path(folder, "database")
+    with scratch_folder(out.parent) as folder:
+        dump, draft = folder / "database", folder / "backup.zip"
         if connection.vendor == "sqlite":
             _copy_sqlite(connection.settings_dict["NAME"], dump)
         else:
@@ -49,17 +48,18 @@ def write(out: Path) -> None:
             # After the database, so that every model that it names is here.
             for file in sorted((settings.DELICATE_HOME / "models").glob("*.npz")):
                 archive.write(file, f"models/{file.name}")
+        draft.replace(out)
 
 
 def restore(path: Path) -> Path | None:
     """Replace everything, in one transaction. Returns a backup of what was there, if one is had."""
     home = settings.DELICATE_HOME
-    with TemporaryDirectory(dir=home) as folder:
-        _unpack(path, Path(folder))
+    with scratch_folder(home) as folder:
+        _unpack(path, folder)
         kept = _keep_present_state()
-        if Path(folder, "models").is_dir():
-            shutil.copytree(Path(folder, "models"), home / "models", dirs_exist_ok=True)
-        dump = Path(folder, "database")
+        if (folder / "models").is_dir():
+            shutil.copytree(folder / "models", home / "models", dirs_exist_ok=True)
+        dump = folder / "database"
         if connection.vendor == "sqlite":
             _copy_sqlite(dump, connection.settings_dict["NAME"])
         else:
