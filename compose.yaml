@@ -33,6 +33,9 @@ services:
   heavy-worker:
     <<: *delicate
     command: delicate worker --queue heavy
+  long-worker:
+    <<: *delicate
+    command: delicate worker --queue long
   beat:
     <<: *delicate
     command: delicate beat

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from annotations.services.history import history
 from benchmarks.common import DATA, p95_ms, peak_megabytes, start_django
 from tests.support import samples
 
@@ -60,8 +61,8 @@ def _long_file(folder: Path, megabytes: int) -> dict[str, float | str]:
     project, name = projects.create(None, folder.name), f"tei_{megabytes}mb"
     figures = _timed(f"{name}_import", lambda: importing.import_paths(None, project, [folder]))
     places = list(project.mentions.filter(state=State.OPEN).values_list("pk", "revision"))[::2]
-    for first in range(0, len(places), decisions.MAX_MENTIONS):
-        seen = dict(places[first : first + decisions.MAX_MENTIONS])
+    for first in range(0, len(places), history.MAX_MENTIONS):
+        seen = dict(places[first : first + history.MAX_MENTIONS])
         decisions.decide(None, project, seen, decisions.Answer(State.LINKED, "Q490"))
     figures |= _timed(f"{name}_export", lambda: exporting.to_folder(None, project, "tei", folder))
     return figures | {f"{name}_links_written": (folder / "long.xml").read_bytes().count(b"Q490")}

@@ -24,7 +24,7 @@ def linking_seconds(
         site.commands["light"] = [*MANAGE, "worker", "--queue", "light"]
         heavy = {f"heavy{n}": [*MANAGE, "worker", "--queue", "heavy"] for n in range(workers)}
         site.commands = {
-            n: c for n, c in site.commands.items() if n not in ("heavy", "beat")
+            n: c for n, c in site.commands.items() if n not in ("heavy", "long", "beat")
         } | heavy
         apis = {}
         for project, texts in [("warm", corpora.of_eneide("AMD", "train")), ("timed", corpus)]:

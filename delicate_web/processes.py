@@ -1,61 +1,48 @@
-"""Starting Celery's processes, and starting them again when they die."""
+"""Starting Celery's workers, and starting them again when they die."""
 
 import logging
-import os
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from annotations.services.jobs import kinds
+from worker import lifeline, long_jobs
 
 logger = logging.getLogger(__name__)
 
 CELERY = [sys.executable, "-m", "celery", "--app", "worker.app"]
-BEAT = ["--quiet", "beat"]
 
 
-def worker(queues: Sequence[str], name: str) -> list[str]:
-    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
-    return ["--quiet", "worker", "--queues", ",".join(queues), "--hostname", f"{name}@%h", *alone]
+def worker(queue: str, name: str) -> list[str]:
+    options = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    if queue == kinds.LONG:
+        options += ["--pool=threads", f"--concurrency={long_jobs.AT_ONCE}"]
+    return ["--quiet", "worker", "--queues", queue, "--hostname", f"{name}@%h", *options]
 
 
-class Supervisor:
-    """Keeps Celery commands running for as long as it is entered.
+@contextmanager
+def workers(suffix: str = "") -> Iterator[None]:
+    """Keep a worker running for each queue. A job is safe to interrupt, so they end by a kill."""
+    commands = [[*CELERY, *worker(queue, queue + suffix)] for queue in kinds.QUEUES]
+    stopping = threading.Event()
 
-    They are killed outright at the end: a job is safe to interrupt at any point.
-    """
+    def watch() -> None:
+        while not stopping.wait(1):
+            for index, child in enumerate(children):
+                if child.poll() is not None and not stopping.wait(1):
+                    logger.warning("Process %d ended (%d); restarting.", child.pid, child.poll())
+                    children[index] = subprocess.Popen(child.args, env=environment)
 
-    def __init__(self, commands: Sequence[list[str]]) -> None:
-        self._commands = commands
-        self._stopping = threading.Event()
-        self._watcher = threading.Thread(target=self._watch)
-
-    def __enter__(self) -> None:
-        self._children = [self._start(command) for command in self._commands]
-        self._watcher.start()
-
-    def __exit__(self, *_: object) -> None:
-        self._stopping.set()
-        self._watcher.join()
-        for child in self._children:
-            child.kill()
-        for child in self._children:
-            child.communicate()
-
-    @staticmethod
-    def _start(command: list[str]) -> subprocess.Popen[bytes]:
-        # The child watches this pipe, and so ends even when we are killed without warning.
-        ours = str(Path(__file__).resolve().parents[1])
-        path = os.pathsep.join(filter(None, [ours, os.environ.get("PYTHONPATH")]))
-        environment = os.environ | {"DELICATE_SUPERVISED": "1", "PYTHONPATH": path}
-        return subprocess.Popen([*CELERY, *command], stdin=subprocess.PIPE, env=environment)
-
-    def _watch(self) -> None:
-        while not self._stopping.wait(1):
-            for index, child in enumerate(self._children):
-                if child.poll() is not None and not self._stopping.wait(1):
-                    logger.warning(
-                        "Process %d ended (%d); restarting.", child.pid, child.returncode
-                    )
-                    child.communicate()
-                    self._children[index] = self._start(self._commands[index])
+    with lifeline.held() as environment:
+        children = [subprocess.Popen(command, env=environment) for command in commands]
+        (watcher := threading.Thread(target=watch)).start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            watcher.join()
+            for child in children:
+                child.kill()
+                child.wait()

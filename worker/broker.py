@@ -3,7 +3,7 @@
 from django.conf import settings
 from filelock import FileLock
 
-from annotations.services.jobs.jobs import QUEUES
+from annotations.services.jobs.kinds import QUEUES
 from worker.app import app
 
 POLLING_SECONDS = 0.1

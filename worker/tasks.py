@@ -1,14 +1,12 @@
 """Tasks carry no work of their own, so a lost or repeated message does no harm."""
 
-import os
-import threading
 from typing import Any
 
 from celery import signals
 
-from annotations.services.jobs import health, jobs, turns
+from annotations.services.jobs import health, kinds, runner
 from annotations.services.projects import upkeep
-from worker import broker
+from worker import broker, lifeline, long_jobs
 from worker.app import app
 
 broker.poll_often()
@@ -16,7 +14,10 @@ broker.poll_often()
 
 @app.task
 def work(queue: str) -> None:
-    turns.work(queue)
+    if queue == kinds.LONG:
+        long_jobs.work()
+    else:
+        runner.work(queue)
 
 
 @app.task
@@ -40,19 +41,13 @@ def prune() -> None:
 def announce(sender: Any, **_: Any) -> None:
     queues = sorted(app.amqp.queues.consume_from)
     health.keep_reporting(sender.hostname, " ".join(queues))
-    if queues == [jobs.HEAVY] and hasattr(os, "nice"):
-        os.nice(5)  # On a laptop, the editor's page comes before the models.
+    if queues == [kinds.HEAVY]:
+        long_jobs.lower_priority()
 
 
 @signals.worker_init.connect
-@signals.beat_init.connect
 def end_with_supervisor(**_: Any) -> None:
-    def watch() -> None:
-        os.read(0, 1)
-        os._exit(0)
-
-    if os.environ.get("DELICATE_SUPERVISED"):
-        threading.Thread(target=watch, daemon=True).start()
+    lifeline.follow_parent()
 
 
 @signals.setup_logging.connect

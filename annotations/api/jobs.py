@@ -13,6 +13,7 @@ from annotations.api.base import FlagFilter, InProject, action
 from annotations.http import attachment
 from annotations.models import Job, Role
 from annotations.services.exports import release
+from annotations.services.jobs import kinds
 
 
 class JobSerializer(serializers.ModelSerializer):
@@ -65,7 +66,9 @@ class Jobs(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
     def file(self, request: Request, **_: Any) -> FileResponse:
         """What a finished export, release check or archive job made."""
         made = (
-            self.get_object().files.filter(job__status=Job.Status.DONE).exclude(job__kind="import")
+            self.get_object()
+            .files.filter(job__status=Job.Status.DONE)
+            .exclude(job__kind=kinds.Import.name)
         )
         file = get_object_or_404(made.exclude(name=release.DIFF_FILE))
         return attachment(file.name, file.content)

@@ -12,7 +12,6 @@ from annotations.http import full_address
 from annotations.models import Job, ModelVersion, Project, Role
 from annotations.services.accounts import access
 from annotations.services.authorities import reconciliation
-from annotations.services.database import project_tables
 from annotations.services.knowledge import wikidata
 from annotations.services.projects import archive, overview, projects
 from annotations.services.suggestions import versions
@@ -89,13 +88,13 @@ class Projects(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
     @operation()
     def destroy(self) -> None:
         """Delete the project with its documents and history, for good."""
-        project_tables.delete(self.user, self.project)
+        projects.delete(self.user, self.project)
 
     @action(detail=True)
     @operation(returns=StandingSerializer)
-    def standing(self) -> overview.Standing:
+    def standing(self) -> overview.Progress:
         """How far the review has come."""
-        return overview.standing(self.project)
+        return overview.progress(self.project)
 
     @action(detail=True)
     @operation(returns=ActivitySerializer)

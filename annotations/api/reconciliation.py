@@ -18,7 +18,7 @@ from annotations.models import EntityType, Project
 from annotations.services.accounts import accounts
 from annotations.services.authorities import reconciliation
 from annotations.services.authorities.reconciliation import Query
-from annotations.services.register import entities, search
+from annotations.services.register import search
 from annotations.services.suggestions.suggestions import Candidate
 from linking.errors import DelicateError
 
@@ -185,4 +185,4 @@ def entity(request: HttpRequest, slug: str, id: str, key: str = "") -> HttpRespo
         raise Http404
     if qid := Candidate.of(item).qid:
         return redirect(f"https://www.wikidata.org/wiki/{qid}")
-    return redirect("entity", slug, entities.registered(project, [id])[id].pk)
+    return redirect("entity", slug, project.entities.by_key([id])[id].pk)

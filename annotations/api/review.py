@@ -18,6 +18,7 @@ from annotations.api.base import (
     text,
 )
 from annotations.models import EntityType, Mention, Role, State
+from annotations.services.history import history
 from annotations.services.history.history import Outcome
 from annotations.services.register import search
 from annotations.services.review import concordance, decisions, groups, marking, review
@@ -83,10 +84,10 @@ class ActionSerializer(Body):
 
 class SeenMentionsSerializer(Body):
     mentions = serializers.ListField(
-        child=SeenSerializer(), min_length=1, max_length=decisions.MAX_MENTIONS
+        child=SeenSerializer(), min_length=1, max_length=history.MAX_MENTIONS
     )
 
-    def validate_mentions(self, mentions: list[Data]) -> decisions.Seen:
+    def validate_mentions(self, mentions: list[Data]) -> history.Seen:
         return {mention["id"]: mention["revision"] for mention in mentions}
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from annotations.management import base
 from annotations.models import Project
-from annotations.services.knowledge import wikidata
+from annotations.services.authorities import fetching
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.learning import detecting, engine
 from annotations.services.projects import projects
@@ -56,7 +56,7 @@ class LinkingCommand(base.Command):
     ) -> list[Link]:
         language = project.language if project else knowledge_base().state().language or "it"
         names = (d.surface(mention) for d in documents for mention in d.mentions)
-        wikidata.fetch_now(names, language, self.progress)
+        fetching.fetch_now(names, language, self.progress)
         system = self._system(project, options["system"], options["nil_threshold"])
         # The file's ids must not be mistaken for those of the project's documents.
         renamed = [replace(document, id=f"file:{document.id}") for document in documents]

@@ -1,8 +1,13 @@
+import re
+from collections.abc import Collection
+
 from django.db import models
 
 from annotations.models.mentions import EntityType
 from annotations.models.projects import Project
 from linking import records
+
+_LOCAL_KEY = re.compile(r"E([0-9]{1,18})")
 
 
 class Entities(models.QuerySet["Entity"]):
@@ -12,6 +17,17 @@ class Entities(models.QuerySet["Entity"]):
     def unidentified(self) -> "Entities":
         """Those whose Wikidata item is still to be found."""
         return self.living().filter(qid="", not_in_wikidata=False)
+
+    def by_key(self, keys: Collection[str]) -> dict[str, "Entity"]:
+        """The entries for those keys that have one. Of entries that share a QID, the oldest."""
+        found = {}
+        if qids := [key for key in keys if records.is_qid(key)]:
+            matches = sorted(self.filter(qid__in=qids), key=lambda entity: -entity.pk)
+            found = {entity.qid: entity for entity in matches}
+        if pks := [int(match[1]) for key in keys if (match := _LOCAL_KEY.fullmatch(key))]:
+            entries = self.filter(pk__in=pks).select_related("merged_into")
+            found |= {Entity.key_of(entity.pk, ""): entity.surviving() for entity in entries}
+        return found
 
 
 class Entity(models.Model):
@@ -51,6 +67,10 @@ class Entity(models.Model):
     def key(self) -> str:
         """What the linker and suggestions call this entity."""
         return self.key_of(self.pk, self.qid)
+
+    def surviving(self) -> "Entity":
+        """This entry, or the one that it has been merged into."""
+        return self.merged_into.surviving() if self.merged_into else self
 
     def record(self) -> records.Entity:
         return records.Entity(

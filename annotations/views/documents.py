@@ -14,7 +14,6 @@ from annotations.formats.core.dates import DateError
 from annotations.http import attachment
 from annotations.models import DocumentVersion, Project, Role, State
 from annotations.services.documents import documents, removal
-from annotations.services.register import entities
 from annotations.views.base import Request, project_view
 
 PER_PAGE = 50
@@ -58,7 +57,7 @@ def details(request: Request, project: Project, pk: int) -> HttpResponse:
         else:
             messages.success(request, "The date is saved.")
             return redirect("document-details", project.slug, pk)
-    known = entities.registered(project, document.correspondents)
+    known = project.entities.by_key(document.correspondents)
     states = dict(document.mentions.values_list("state").annotate(Count("pk")))
     versions = document.versions.order_by("-number").annotate(size=Length("content"))
     context = {

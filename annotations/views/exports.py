@@ -10,12 +10,13 @@ from django.views.decorators.http import require_POST, require_safe
 from annotations.http import attachment
 from annotations.models import JobFile, Project, Role
 from annotations.services.exports import exporting, release
+from annotations.services.jobs import kinds
 from annotations.services.knowledge import wikidata
 from annotations.services.projects import projects
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError
 
-KINDS = ("export", "release_check")
+KINDS = (kinds.Export.name, kinds.ReleaseCheck.name)
 RECENT = 8
 
 

@@ -10,6 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from annotations.models import Job, Project, Role
 from annotations.services.accounts import accounts
+from annotations.services.jobs import kinds
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.views.base import Request, project_view
@@ -34,7 +35,7 @@ def _state(request: Request) -> dict[str, Any]:
 
 def _page(request: Request, form: ContactForm, status: int = 200) -> HttpResponse:
     led = Project.objects.filter(memberships__user=request.user, memberships__role=Role.LEAD)
-    refreshed = Job.objects.filter(kind="refresh", status=Job.Status.DONE)
+    refreshed = Job.objects.filter(kind=kinds.Refresh.name, status=Job.Status.DONE)
     refreshes = [(project, refreshed.filter(project=project).first()) for project in led]
     context = _state(request) | {"form": form, "refreshes": refreshes}
     return render(request, "knowledge/page.html", context, status=status)

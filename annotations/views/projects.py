@@ -10,7 +10,6 @@ from django_htmx.http import trigger_client_event
 from annotations.http import attachment, full_address
 from annotations.models import JobFile, Project, Role, State
 from annotations.services.authorities import reconciliation
-from annotations.services.database import project_tables
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.projects import archive, overview, projects
@@ -68,7 +67,7 @@ def home(request: Request) -> HttpResponse:
 
 @project_view(Role.VIEWER)
 def project_overview(request: Request, project: Project) -> HttpResponse:
-    standing = overview.standing(project)
+    standing = overview.progress(project)
     context = {
         "standing": standing,
         "states": [(state, standing.states[state]) for state in State if standing.states[state]],
@@ -129,6 +128,6 @@ def delete_project(request: Request, project: Project) -> HttpResponse:
     if request.POST.get("confirmation", "").strip() != project.slug:
         messages.error(request, f"Nothing was deleted: that is not “{project.slug}”.")
         return redirect("project-settings", project.slug)
-    project_tables.delete(request.user, project)
+    projects.delete(request.user, project)
     messages.success(request, f"{project} is deleted.")
     return redirect("home")

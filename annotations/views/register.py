@@ -13,7 +13,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotations.models import Batch, Entity, EntityType, Project, Role
-from annotations.services.register import entities, entries, register, search
+from annotations.services.register import entries, register, search
 from annotations.services.review import concordance, review
 from annotations.views import inputs
 from annotations.views.base import Request, project_view
@@ -57,7 +57,7 @@ def _entry(project: Project, pk: int) -> Entity:
 def entity(request: Request, project: Project, pk: int) -> HttpResponse:
     entry = _entry(project, pk)
     if entry.merged_into:
-        return redirect("entity", project.slug, entities.surviving(entry).pk)
+        return redirect("entity", project.slug, entry.surviving().pk)
     asked = inputs.read(
         request.GET, name=inputs.text(), first_year=inputs.year(), last_year=inputs.year()
     )
@@ -215,7 +215,7 @@ def identify(request: Request, project: Project, pk: int | None = None) -> HttpR
             lookup, live = search.on_wikidata(project, asked["query"])
             hits = search.search(project, asked["query"], entry.type, limit=PAGE).hits + live
         hits = list({hit.id: hit for hit in hits if hit.qid}.values())[:CHOICES]
-        holders = entities.registered(project, [hit.id for hit in hits])
+        holders = project.entities.by_key([hit.id for hit in hits])
         context |= {
             "entry": entry,
             "lookup": lookup,

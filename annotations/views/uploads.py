@@ -12,6 +12,7 @@ from annotations.formats.documents import SUFFIXES
 from annotations.http import contents
 from annotations.models import Project, Role
 from annotations.services.imports import importing
+from annotations.services.jobs import kinds
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError
 
@@ -21,7 +22,7 @@ RECENT = 10
 @project_view(Role.LEAD)
 def upload(request: Request, project: Project) -> HttpResponse:
     if request.method != "POST":
-        recent = project.jobs.filter(kind="import").select_related("user")[:RECENT]
+        recent = project.jobs.filter(kind=kinds.Import.name).select_related("user")[:RECENT]
         context = {
             "recent": [(job, importing.report_of(job)) for job in recent],
             "suffixes": ",".join([*SUFFIXES, ".csv", ".tsv", ".zip"]),
@@ -58,6 +59,6 @@ def _unbundled(request: Request) -> Iterator[tuple[str, bytes]]:
 @require_safe
 @project_view(Role.LEAD)
 def report(request: Request, project: Project, pk: int) -> HttpResponse:
-    job = get_object_or_404(project.jobs, kind="import", pk=pk)
+    job = get_object_or_404(project.jobs, kind=kinds.Import.name, pk=pk)
     context = {"job": job, "report": importing.report_of(job)}
     return render(request, "editions/import_report.html", context)

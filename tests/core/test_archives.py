@@ -92,7 +92,7 @@ def test_a_project_comes_back_whole(worked_on, tmp_path):
     assert copy.former_members == [["lead", "lead"], ["editor1", "editor"]]
     assert not copy.memberships.exists(), "a namesake's account gains nothing unasked"
     assert copy.mentions.get(surface="Craxi").rejected == [copy.entities.get(label="A servant").key]
-    project_tables.delete(None, worked_on)
+    project_tables.delete(worked_on)
     assert not Mention.with_vanished.exclude(project=copy).exists()
     assert undo.undo(None, copy, Decision.objects.filter(mention__surface="Roma")).changed
 

@@ -7,7 +7,7 @@ from django.db import connection
 from annotations.models import Decision, Job, ModelVersion, State
 from annotations.services.history import undo
 from annotations.services.imports import importing
-from annotations.services.jobs import jobs, runner
+from annotations.services.jobs import jobs, kinds, runner
 from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.services.learning import detecting, scoring, training
 from annotations.services.projects import demo, projects, upkeep
@@ -135,7 +135,7 @@ def test_a_corrupt_model_is_reported_review_goes_on_and_retraining_heals_it(samp
 
 def test_a_failed_model_download_is_reported_and_names_are_linked_without(samples, settings):
     settings.DELICATE_ENCODER = str(settings.DELICATE_HOME / "no-such-encoder")
-    job = jobs.enqueue("vectors")
+    job = jobs.enqueue(kinds.Vectors())
     runner.drain("vectors")
     job.refresh_from_db()
     assert job.status == Job.Status.FAILED

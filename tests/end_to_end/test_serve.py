@@ -26,7 +26,7 @@ def test_when_serve_ends_so_do_its_workers(tmp_path, stop):
         assert httpx.get(f"{site.address}/api/projects/", trust_env=False).status_code == 401
         assert re.search(r"account: http://127\.0\.0\.1:\d+/\S{20}", site.log())
         assert (tmp_path / "secret_key").stat().st_mode & 0o077 == 0
-        workers = [site.pid("light"), site.pid("heavy")]
+        workers = [site.pid("light"), site.pid("heavy"), site.pid("long")]
         assert all(map(running, workers))
         os.kill(site.pid("web"), stop)
         wait_for(lambda: not any(map(running, workers)), "the workers to end", 60)

@@ -61,6 +61,7 @@ class Installation:
                 "web": [*gunicorn, f"--bind=127.0.0.1:{self.port}", "delicate_web.wsgi"],
                 "light": [*MANAGE, "worker", "--queue", "light"],
                 "heavy": [*MANAGE, "worker", "--queue", "heavy"],
+                "long": [*MANAGE, "worker", "--queue", "long"],
                 "beat": [*MANAGE, "beat"],
             }
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from annotations.models import Entity, Mention
 from annotations.services.projects import projects
-from annotations.services.register import entities, entries, register
+from annotations.services.register import entries, register
 from annotations.services.team import activity
 from linking.errors import DelicateError
 
@@ -148,7 +148,7 @@ def test_merges_undone_in_any_order_restore_every_link(
     for index in undo_order:
         undo(lead, project, merges[index])
         for mention in project.mentions.all():
-            assert mention.entity == entities.surviving(mention.decision.entity)
+            assert mention.entity == mention.decision.entity.surviving()
     assert answers(mentions) == ["a", "b", "c", "d"]
 
 

@@ -27,7 +27,7 @@ CROWD = [Entity(f"Q{1000 + n}", f"Nome{n // 5} Cognome{n}", types=("PER",)) for 
 def test_nothing_is_sent_without_a_contact(server, project, names, work):
     names("Parigi")
     wikidata.request_names(project)
-    wikidata.fetch_now(["Parigi"], "it")
+    fetching.fetch_now(["Parigi"], "it")
     assert wikidata.look_up("Parigi", "it").state == "off"
     work()
     assert server.requests == []

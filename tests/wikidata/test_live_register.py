@@ -10,7 +10,7 @@ from django.core.management import CommandError, call_command
 from annotations.models import Entity
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
-from annotations.services.register import entities, register
+from annotations.services.register import register
 from annotations.services.review import decisions
 from annotations.services.review.decisions import Answer
 from linking import records
@@ -34,7 +34,7 @@ def resolve(project, work):
         wikidata.request_identifiers(project)
         work()
         assert not project.jobs.filter(status="failed").exists()
-        return {e.label: entities.surviving(e).qid for e in project.entities.all()}
+        return {e.label: e.surviving().qid for e in project.entities.all()}
 
     return run
 

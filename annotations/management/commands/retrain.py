@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotations.management import base
-from annotations.services.knowledge import wikidata
+from annotations.services.authorities import fetching
 from annotations.services.learning import training
 from annotations.services.projects import projects
 from annotations.services.suggestions import corpus
@@ -19,8 +19,8 @@ class Command(base.Command):
         project = projects.find_or_create(options["project"])
         # Without their namesakes from Wikidata, the re-ranker would learn too easy a task.
         decided = project.mentions.filter(status__in=corpus.TRAINING)
-        wikidata.resolve_now(project, self.progress)
-        wikidata.fetch_now(
+        fetching.resolve_now(project, self.progress)
+        fetching.fetch_now(
             decided.values_list("surface", flat=True), project.language, self.progress
         )
         for outcome in training.retrain(project, self.progress, options["search"]):

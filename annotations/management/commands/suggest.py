@@ -3,7 +3,7 @@ from typing import Any
 
 from annotations.management import base
 from annotations.models.mentions import UNDECIDED
-from annotations.services.knowledge import wikidata
+from annotations.services.authorities import fetching
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.learning import detecting, scoring
 from annotations.services.projects import projects
@@ -17,10 +17,10 @@ class Command(base.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         project = projects.find_or_create(options["project"])
-        wikidata.resolve_now(project, self.progress)
+        fetching.resolve_now(project, self.progress)
         found = detecting.detect_all(project, self.progress)
         undecided = project.mentions.filter(state__in=UNDECIDED)
-        wikidata.fetch_now(
+        fetching.fetch_now(
             undecided.values_list("surface", flat=True), project.language, self.progress
         )
         if not knowledge_base().state().entities:

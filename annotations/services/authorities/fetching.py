@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from functools import partial, wraps
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Count, QuerySet
@@ -13,7 +14,7 @@ from django.utils import timezone
 
 from annotations.models import Entity, Identifier, Job, Project, State
 from annotations.models.mentions import UNDECIDED, name_key
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base, vectors
@@ -21,7 +22,7 @@ from annotations.services.register import register
 from annotations.services.suggestions import freshness
 from linking.dense.build import build_vectors
 from linking.errors import DelicateError
-from linking.progress import Progress
+from linking.progress import Progress, silent
 from linking.sequences import chunks
 from linking.wikidata.client import BATCH, Client
 from linking.wikidata.limiter import Wait
@@ -33,7 +34,7 @@ NAMES_PER_ROUND = 20
 SEARCH_PATIENCE = timedelta(minutes=2)
 """An editor's search is dropped after this long. Her page asks again if it is still open."""
 
-Handler = Callable[[Job, Progress], Again | None]
+Handler = jobs.Handler[Any]
 
 
 @contextmanager
@@ -47,7 +48,7 @@ def _in_steps(work: Callable[[Live, Project, Job, Progress], bool]) -> Handler:
     """Make a job of work that says whether there is more to do, and may have to wait."""
 
     @wraps(work)
-    def handler(job: Job, progress: Progress) -> Again | None:
+    def handler(job: Job, _: kinds.Kind | None, progress: Progress) -> Again | None:
         assert job.project
         if not wikidata.is_on():
             return None
@@ -69,7 +70,7 @@ def _arrivals() -> Iterator[None]:
     before = knowledge_base().state().cursor
     yield
     if knowledge_base().state().cursor != before:
-        jobs.enqueue("vectors")
+        jobs.enqueue(kinds.Vectors())
 
 
 def _unsearched(live: Live, counted: Iterable[tuple[str, int]]) -> dict[str, str]:
@@ -95,13 +96,11 @@ def _mark_stale(language: str, keys: Sequence[str]) -> list[Project]:
     """A name is searched once for all projects, so each of them must score it again."""
     projects = list(Project.objects.filter(language__iexact=language))
     for project in projects:
-        freshness.mark_stale(project.mentions.filter(key__in=keys))
-        labels = project.entities.unidentified().values_list("pk", "label")
-        named = [pk for pk, label in labels if name_key(label) in keys]
-        project.entities.filter(pk__in=named).update(candidates_stale=True)
+        freshness.mark_names_stale(project, keys)
     return projects
 
 
+@jobs.handles(kinds.FetchNames)
 @_in_steps
 def fetch_names(live: Live, project: Project, job: Job, progress: Progress) -> bool:
     if not job.result.get("round"):
@@ -117,35 +116,36 @@ def fetch_names(live: Live, project: Project, job: Job, progress: Progress) -> b
 
     def arrived() -> None:
         for concerned in _mark_stale(live.language, list(names)):
-            jobs.enqueue("suggest", concerned)
+            jobs.enqueue(kinds.Suggest(), concerned)
 
     live.fetch_names(names, arrived)
     job.result |= {"round": [], "done": job.result["done"] + len(names)}
     return True
 
 
-def fetch_and_wait(surfaces: Iterable[str], language: str, progress: Progress) -> None:
+def fetch_now(surfaces: Iterable[str], language: str, progress: Progress = silent) -> None:
+    """For commands: bring in the candidates for these surfaces, one per mention, and wait."""
+    if not wikidata.is_on():
+        return
     with connect(language) as live:
         waiting = _unsearched(live, Counter(surfaces).items())
         for number, keys in enumerate(chunks(list(waiting), NAMES_PER_ROUND)):
             progress("Asking Wikidata about names", number * NAMES_PER_ROUND, len(waiting))
             names = {key: waiting[key] for key in keys}
             patiently(partial(live.fetch_names, names, partial(_mark_stale, language, keys)))
-
-
-def encode_arrivals(progress: Progress) -> None:
-    """Give fetched items their vectors now, unless a whole base is in the queue before them."""
+    # The fetched items get their vectors now, unless a whole base is in the queue before them.
     state = knowledge_base().state()
     if state.overlay and vectors().done >= state.base:
         build_vectors(knowledge_base(), settings.DELICATE_ENCODER, progress)
 
 
-def search(job: Job, progress: Progress) -> Again | None:
+@jobs.handles(kinds.Search)
+def search(job: Job, given: kinds.Search, progress: Progress) -> Again | None:
     if not wikidata.is_on() or timezone.now() - job.created_at > SEARCH_PATIENCE:
         return None
-    with connect(job.arguments["language"], batch=False) as live, _arrivals():
+    with connect(given.language, batch=False) as live, _arrivals():
         try:
-            live.search(job.arguments["query"], job.arguments["page"])
+            live.search(given.query, given.page)
         except Wait as wait:
             return Again(wait.seconds)
     return None
@@ -212,6 +212,7 @@ def _identify(project: Project, entry: Entity, qid: str) -> None:
             register.merge(None, project, entry, duplicate.holder)
 
 
+@jobs.handles(kinds.ResolveIdentifiers)
 @_in_steps
 def resolve_identifiers(live: Live, project: Project, job: Job, progress: Progress) -> bool:
     if _resolve(live, project, job, progress):
@@ -220,6 +221,7 @@ def resolve_identifiers(live: Live, project: Project, job: Job, progress: Progre
     return False
 
 
+@jobs.handles(kinds.Refresh)
 @_in_steps
 def refresh(live: Live, project: Project, job: Job, progress: Progress) -> bool:
     counts = job.result.setdefault("counts", {"checked": 0, "merged": 0, "deleted": 0})
@@ -242,7 +244,7 @@ def run_and_wait(handler: Handler, project: Project, progress: Progress) -> Job:
     job = Job(project=project)
 
     def step() -> Again | None:
-        again = handler(job, progress)
+        again = handler(job, None, progress)
         if again and again.seconds:
             raise Wait(again.seconds, wikidata.connection().trouble)
         return again
@@ -250,3 +252,9 @@ def run_and_wait(handler: Handler, project: Project, progress: Progress) -> Job:
     while patiently(step):
         pass
     return job
+
+
+def resolve_now(project: Project, progress: Progress = silent) -> None:
+    """For commands: resolve the register's identifiers, fetch its unknown QIDs, and wait."""
+    if wikidata.is_on():
+        run_and_wait(resolve_identifiers, project, progress)

@@ -11,7 +11,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from annotations.models import Entity, Membership, Project, State
 from annotations.models.mentions import name_key
 from annotations.services.knowledge.base import knowledge_base
-from annotations.services.register import entities, entries, search
+from annotations.services.register import entries, search
 from annotations.services.suggestions import corpus, versions
 from annotations.services.suggestions.suggestions import Candidate
 from linking import records
@@ -51,7 +51,7 @@ def key_opens(project: Project, key: str) -> bool:
 
 def find(project: Project, key: str) -> records.Entity | None:
     key = records.parse_qid(key) or key
-    entry = entities.registered(project, [key]).get(key)
+    entry = project.entities.by_key([key]).get(key)
     return entry.record() if entry else knowledge_base().get([key]).get(key)
 
 

@@ -10,8 +10,7 @@ from django.contrib.auth.models import User
 from django.db import connection
 from django.db.models import ForeignKey, Model, QuerySet
 
-from annotations.models import Project, Role
-from annotations.services.accounts import access
+from annotations.models import Project
 
 Table = type[Model]
 
@@ -58,9 +57,8 @@ def snapshot() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def delete(user: User | None, project: Project) -> None:
+def delete(project: Project) -> None:
     """A statement for each table: Django's own cascade would load every row first."""
-    access.require(user, project, Role.LEAD)
     with project.locked():
         files = [version.path for version in project.model_versions.exclude(file="")]
         for table in reversed(tables()):

@@ -15,7 +15,7 @@ from annotations.formats.core.records import Format, Reading
 from annotations.models import Document, DocumentVersion, Mention, Project, Role, State
 from annotations.models.mentions import UNDECIDED
 from annotations.services.accounts import access
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.suggestions import freshness
 from linking.records import year_of
 
@@ -83,7 +83,7 @@ def correct_date(user: User | None, document: Document, text: str | None) -> Doc
     with transaction.atomic():
         document.save(update_fields=DATE_FIELDS)
         freshness.mark_stale(document.mentions.all())
-        jobs.enqueue("suggest", document.project)
+        jobs.enqueue(kinds.Suggest(), document.project)
     return document
 
 

@@ -18,7 +18,7 @@ from annotations.models import (
     Status,
 )
 from annotations.services.accounts import access
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.register import register
 from linking.errors import DelicateError
 
@@ -46,7 +46,7 @@ def remove(user: User | None, document: Document) -> None:
         imports = project.batches.filter(kind=Batch.Kind.IMPORT, note=document.path)
         imports.filter(decisions=None, entity_changes=None).delete()
         _drop_unused(project, _forget_ids(project, document.path))
-        jobs.enqueue("suggest", project)
+        jobs.enqueue(kinds.Suggest(), project)
 
 
 def _forget_ids(project: Project, path: str) -> set[int]:

@@ -20,7 +20,7 @@ from annotations.services.documents import documents
 from annotations.services.exports.catalogue import Catalogue, register_file
 from annotations.services.exports.edition_files import EditionFiles, Output
 from annotations.services.imports.identities import REGISTER_FILE
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.suggestions import corpus
 from linking import records
 from linking.errors import DelicateError
@@ -183,14 +183,15 @@ def start(user: User | None, project: Project, format: str, length_filter: bool 
     access.require(user, project, Role.LEAD)
     check_format(format)
     if format in EDITIONS:
-        return jobs.enqueue("release_check", project, user, format=format)
-    return jobs.enqueue("export", project, user, format=format, length_filter=length_filter)
+        return jobs.enqueue(kinds.ReleaseCheck(format=format), project, user)
+    return jobs.enqueue(kinds.Export(format=format, length_filter=length_filter), project, user)
 
 
-def run_job(job: Job, progress: Progress) -> None:
+@jobs.handles(kinds.Export)
+def run_job(job: Job, given: kinds.Export, progress: Progress) -> None:
     assert job.project
-    format, result = job.arguments["format"], Result()
-    found = outputs(job.project, format, result, job.arguments["length_filter"], progress)
+    format, result = given.format, Result()
+    found = outputs(job.project, format, result, given.length_filter, progress)
     if format == "register":
         keep_files(job, {REGISTER_FILE: next(found).data})
     else:

@@ -20,6 +20,7 @@ from annotations.models.mentions import UNDECIDED
 from annotations.services.accounts import access
 from annotations.services.exports import exporting
 from annotations.services.exports.edition_files import Output
+from annotations.services.jobs import jobs, kinds
 from linking.progress import Progress, silent
 from linking.records import year_of
 
@@ -92,10 +93,11 @@ def schema_name(project: Project) -> str:
     return Schema.objects.filter(project=project).values_list("name", flat=True).first() or ""
 
 
-def run_job(job: Job, progress: Progress) -> None:
+@jobs.handles(kinds.ReleaseCheck)
+def run_job(job: Job, given: kinds.ReleaseCheck, progress: Progress) -> None:
     """The job's result is the Report; its files are the checked zip and the diff."""
     assert job.project
-    check = Check(job.project, job.arguments["format"], progress)
+    check = Check(job.project, given.format, progress)
     archive = exporting.zipped(job.project, check)
     exporting.keep_files(job, {exporting.zip_name(job): archive, DIFF_FILE: bytes(check.diff)})
     job.result = asdict(check.report) | {"blocked": check.report.blocked}

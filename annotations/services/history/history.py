@@ -1,6 +1,6 @@
 """The one way in which a mention's answer changes: a new row in the history."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,9 +10,15 @@ from django.contrib.auth.models import User
 from annotations.models import Batch, Decision, Entity, Mention, Project, State
 from annotations.models.mentions import UNDECIDED
 from annotations.services.database import bulk
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
+from annotations.services.suggestions import freshness, suggestions
+from linking.errors import DelicateError
 
-IN_FORCE = ["decision", "state", "status", "entity", "rejected", "revision", "stale"]
+IN_FORCE = ["decision", "state", "status", "entity", "rejected", "revision"]
+MAX_MENTIONS = 5000
+
+Seen = Mapping[int, int]
+"""The mentions that an answer is about: each one's pk, and the revision that was shown."""
 
 
 @dataclass
@@ -61,7 +67,7 @@ def action(
         if not (batch.decisions.exists() or batch.entity_changes.exists()):
             batch.delete()
         elif kind != Batch.Kind.AUTOMATIC:
-            jobs.enqueue("suggest", project, delay=1)
+            jobs.enqueue(kinds.Suggest(), project, delay=1)
 
 
 def decision(
@@ -91,9 +97,9 @@ def record(batch: Batch, decisions: Sequence[Decision]) -> list[Mention]:
         mention.state, mention.status, mention.entity = row.state, row.status, row.entity
         mention.rejected = row.rejected
         mention.revision += 1
-        mention.stale += row.state in UNDECIDED
     mentions = [row.mention for row in decisions]
     save_fields(mentions, IN_FORCE)
+    freshness.mark_each_stale(mentions)
     return mentions
 
 
@@ -102,3 +108,26 @@ def save_fields(mentions: Sequence[Mention], names: Sequence[str]) -> None:
     fields = [columns[name] for name in names]
     if mentions:
         bulk.update(fields, ((m.pk, [getattr(m, f.attname) for f in fields]) for m in mentions))
+
+
+def as_seen(
+    project: Project, seen: Seen, still: Callable[[Mention], bool] = lambda _: True
+) -> Outcome:
+    """Within an action: the mentions that it may change, and those that others got to first."""
+    mentions, outcome = list(Mention.with_vanished.filter(project=project, pk__in=seen)), Outcome()
+    if len(mentions) < len(seen):
+        raise DelicateError("One of these mentions is not in this project.")
+    for mention in mentions:
+        unchanged = mention.revision == seen[mention.pk] and not mention.vanished and still(mention)
+        (outcome.changed if unchanged else outcome.conflicts).append(mention)
+    return outcome
+
+
+def resummarise(project: Project, mentions: list[Mention]) -> None:
+    """Put reopened mentions in the right group now, ahead of the worker."""
+    if mentions:
+        offers = suggestions.offers(project, mentions)
+        scored = [mention for mention in mentions if offers[mention.pk].scored]
+        for mention in scored:
+            suggestions.summarise(mention, offers[mention.pk])
+        save_fields(scored, ["suggested", "probability"])

@@ -10,8 +10,6 @@ from annotations.models.mentions import name_key
 from annotations.services.accounts import access
 from annotations.services.history import history
 from annotations.services.history.history import Outcome
-from annotations.services.register import entities
-from annotations.services.review import decisions
 
 SPAN_FIELDS = ["start", "end", "surface", "key", "type", "vanished"]
 
@@ -54,7 +52,7 @@ def revert(batch: Batch, chosen: QuerySet[Decision]) -> Outcome:
         changed |= {mention.pk: mention for mention in history.record(batch, layer)}
         history.save_fields([row.mention for row in layer if row.span], SPAN_FIELDS)
     reopened = [mention for mention in changed.values() if mention.state == State.OPEN]
-    decisions.resummarise(batch.project, reopened)
+    history.resummarise(batch.project, reopened)
     conflicts = {row.mention_id: mentions[row.mention_id] for row in waiting.values()}
     return Outcome(batch if changed else None, list(changed.values()), list(conflicts.values()))
 
@@ -65,7 +63,7 @@ def _reversal(mention: Mention, undone: Decision) -> Decision:
         mention,
         before.state,
         before.status,
-        entities.surviving(before.entity) if before.entity else None,
+        before.entity.surviving() if before.entity else None,
         rejected=before.rejected,
         span=_restore_span(mention, undone.span) if undone.span else None,
         undoes=undone,

@@ -103,7 +103,7 @@ class Resolver:
         qids = [qid for qid in qids if qid not in self._holders]
         self._holders |= {
             qid: self._entities.setdefault(entity.pk, entity).pk
-            for qid, entity in (entities.registered(self.project, qids) if qids else {}).items()
+            for qid, entity in (self.project.entities.by_key(qids) if qids else {}).items()
         }
         unknown = [q for q in qids if q not in self._holders]
         self._items = knowledge_base().get(unknown) if unknown else {}

@@ -19,7 +19,7 @@ from annotations.services.accounts import access
 from annotations.services.documents import documents
 from annotations.services.imports import import_rows, storing
 from annotations.services.imports.import_report import Report
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
 from annotations.services.knowledge import wikidata
 from annotations.services.suggestions import freshness
@@ -28,6 +28,8 @@ from linking.progress import Progress, silent
 
 MAX_UPLOAD_BYTES = 250 * 2**20
 STEP_SECONDS = 3.0
+# One file cannot be cut into steps, so an upload that may hold a long one joins the long queue.
+LONG_UPLOAD_BYTES = 2**20
 # How long an import waits for the last file of its upload, if the server stops while storing them.
 _UPLOAD_SECONDS = 600
 
@@ -81,16 +83,20 @@ def start(
     """Queue the import of uploaded files, named as `sources.uploaded` expects."""
     access.require(user, project, Role.LEAD)
     # The files are stored one by one, so that a large upload never holds the database for long.
-    job = jobs.enqueue("import", project, user, files=(), delay=_UPLOAD_SECONDS, replace=replace)
+    job = jobs.enqueue(
+        kinds.Import(replace=replace), project, user, files=(), delay=_UPLOAD_SECONDS
+    )
     try:
         for name, content in files:
             check_upload(name, len(content))
             JobFile.objects.create(job=job, name=name, content=content)
+            if len(content) > LONG_UPLOAD_BYTES:
+                job.queue = kinds.LONG
     except BaseException:
         job.delete()
         raise
     job.not_before = timezone.now()
-    job.save(update_fields=["not_before"])
+    job.save(update_fields=["not_before", "queue"])
     jobs.wake(job.queue)
     return job
 
@@ -109,15 +115,15 @@ def report_of(job: Job) -> Report:
     return Report.load(job.result.get("report", {}))
 
 
-def run_job(job: Job, progress: Progress) -> Again | None:
+@jobs.handles(kinds.Import)
+def run_job(job: Job, given: kinds.Import, progress: Progress) -> Again | None:
     assert job.project
     found = [
         source
         for pk, name in job.files.order_by("pk").values_list("pk", "name")
         for source in sources.uploaded(name, partial(_uploaded_bytes, pk))
     ]
-    replace = job.arguments.get("replace", False)
-    run = _Run(job.user, job.project, found, report_of(job), replace, decisions=True)
+    run = _Run(job.user, job.project, found, report_of(job), given.replace, decisions=True)
     until = time.monotonic() + STEP_SECONDS
     for index in range(job.result.get("done", 0), len(found)):
         progress("", index, len(found))
@@ -128,8 +134,8 @@ def run_job(job: Job, progress: Progress) -> Again | None:
             return Again()
     job.result["report"] = run.finish().dump()
     progress("", len(found), len(found))
-    jobs.enqueue("detect", job.project)
-    jobs.enqueue("suggest", job.project)
+    jobs.enqueue(kinds.Detect(), job.project)
+    jobs.enqueue(kinds.Suggest(), job.project)
     wikidata.request_identifiers(job.project)
     # Kept first: a step that is repeated after this finds no files, and must not lose the report.
     job.save(update_fields=["result"])

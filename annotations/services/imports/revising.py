@@ -18,10 +18,10 @@ from annotations.services.history import history
 from annotations.services.history.undo import SPAN_FIELDS
 from annotations.services.imports.identities import AUTHORITIES, Link, Resolver, qid_in
 from annotations.services.imports.import_report import Revision
-from annotations.services.register import entities
+from annotations.services.suggestions import freshness
 from linking.text import Taken
 
-_SAVED = [*SPAN_FIELDS, "tag_start", "tag_end", "markup", "origin", "revision", "stale"]
+_SAVED = [*SPAN_FIELDS, "tag_start", "tag_end", "markup", "origin", "revision"]
 # How many versions back a passage may have gone missing, for its decisions to return with it.
 RECALLED_VERSIONS = 10
 
@@ -121,9 +121,11 @@ class Reviser:
                 rows += filter(None, [self._restore(mention, span, resolver)])
         resolver.save()
         for row in rows:
-            row.entity = row.entity and entities.surviving(row.entity)
+            row.entity = row.entity and row.entity.surviving()
         history.save_fields(changed, _SAVED)
         history.record(batch, rows)
+        if self.text != self.new.text:
+            freshness.mark_each_stale(mentions)
         return [n for span, n in sorted(self.free.items()) if span not in taken]
 
     def _is_lost(
@@ -233,7 +235,6 @@ class Reviser:
             # An untouched proposal stays the detector's to withdraw.
             mention.revision += mention.origin != Origin.DETECTOR or mention.revision > 0
             self.revision.moved += not mention.vanished
-        mention.stale += mention.state in UNDECIDED and self.text != self.new.text
         mention.tag_start, mention.tag_end = (name.start, name.end) if name else (None, None)
         if name and name.type and name.type != (was.type if was else mention.type):
             mention.type = name.type
@@ -297,7 +298,7 @@ def _keep_additions(mention: Mention, pointers: Sequence[Pointer]) -> None:
 def _same(answer: Mention | Decision, link: Link) -> bool:
     if answer.state != link.state or not (answer.entity and link.entity):
         return answer.state == link.state
-    ours, theirs = entities.surviving(answer.entity), link.entity
+    ours, theirs = answer.entity.surviving(), link.entity
     return ours == theirs or (bool(ours.qid) and ours.qid == theirs.qid)
 
 

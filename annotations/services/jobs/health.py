@@ -13,7 +13,7 @@ from django.db.models import Count, Min, Q
 from django.utils import timezone
 
 from annotations.models import Heartbeat, Job
-from annotations.services.jobs.jobs import LIGHT, QUEUES
+from annotations.services.jobs.kinds import LIGHT, QUEUES
 
 logger = logging.getLogger(__name__)
 
@@ -65,7 +65,7 @@ def check() -> Health:
     problems = [
         f"No worker is serving the {queue} queue." for queue in sorted(unserved(heartbeats))
     ]
-    # Its messages pass through the light worker, which reads none while it is at a long step.
+    # Its messages pass through the light worker, which reads none during a step.
     working = Job.objects.filter(queue=LIGHT, lease_until__gt=timezone.now(), status="running")
     if not (any(beat.serves == "beat" for beat in heartbeats) or working.exists()):
         problems.append("No message has come from beat lately: it, or the broker, may be down.")

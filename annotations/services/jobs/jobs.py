@@ -1,41 +1,27 @@
-"""Asking for work to be done. services.runner does it."""
+"""Asking for work to be done. `runner` does it."""
 
 import logging
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from celery import current_app
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.utils import timezone
 
 from annotations.models import Job, JobFile, Project
+from annotations.services.jobs.kinds import Kind
+from linking.progress import Progress
 
 logger = logging.getLogger(__name__)
 
-# Work that needs the models is apart from work that does not, so that neither waits for the other.
-HEAVY, LIGHT = "heavy", "light"
-QUEUES = (LIGHT, HEAVY)
 # A new job goes before those under way, unless they have already waited this long for a step.
 HEAD_START_SECONDS = 60
-
-
-@dataclass(frozen=True)
-class Kind:
-    """A handler takes the job and a Progress, does a few seconds' work, and returns Again or None.
-
-    It may be killed at any point and called again, so each step must be safe to repeat.
-    """
-
-    label: str
-    queue: str
-    handler: str
-    long_at_once: int = 0
-    """Set where a step can take minutes: how many such one worker may hold. See services.turns."""
 
 
 @dataclass(frozen=True)
@@ -45,26 +31,17 @@ class Again:
     seconds: float = 0
 
 
-KINDS = {
-    "import": Kind("Importing", LIGHT, "imports.importing.run_job", long_at_once=3),
-    "export": Kind("Exporting", LIGHT, "exports.exporting.run_job", long_at_once=3),
-    "archive": Kind("Making the archive", LIGHT, "projects.archive.run_job", long_at_once=3),
-    "release_check": Kind("Checking the release", LIGHT, "exports.release.run_job", long_at_once=3),
-    "fetch_names": Kind("Asking Wikidata about names", LIGHT, "authorities.fetching.fetch_names"),
-    "search": Kind("Searching Wikidata", LIGHT, "authorities.fetching.search"),
-    "resolve_identifiers": Kind(
-        "Looking up identifiers", LIGHT, "authorities.fetching.resolve_identifiers"
-    ),
-    "refresh": Kind("Refreshing from Wikidata", LIGHT, "authorities.fetching.refresh"),
-    "auto_accept": Kind("Accepting automatically", LIGHT, "quality.automatic.run_job"),
-    "undo": Kind("Undoing", LIGHT, "team.activity.run_job"),
-    "suggest": Kind("Preparing suggestions", LIGHT, "suggestions.freshness.run_job"),
-    "detect": Kind("Finding names", HEAVY, "learning.detecting.run_job"),
-    "score": Kind("Linking names", HEAVY, "learning.scoring.run_job"),
-    "score_register": Kind("Linking the register", HEAVY, "learning.scoring.register_job"),
-    "retrain": Kind("Retraining", HEAVY, "learning.training.run_job", long_at_once=1),
-    "vectors": Kind("Building vectors", HEAVY, "learning.engine.vectors_job"),
-}
+Arguments = TypeVar("Arguments", bound=Kind)
+Handler = Callable[[Job, Arguments, Progress], Again | None]
+HANDLERS: dict[type[Kind], Handler[Any]] = {}
+
+
+def handles(kind: type[Arguments]) -> Callable[[Handler[Arguments]], Handler[Arguments]]:
+    """Declare the function that does a step of such a job, and returns Again if there is more.
+
+    It may be killed at any point and called again, so each step must be safe to repeat.
+    """
+    return lambda handler: HANDLERS.setdefault(kind, handler)
 
 
 def turn(head_start: int = 0) -> int:
@@ -73,38 +50,34 @@ def turn(head_start: int = 0) -> int:
 
 
 def enqueue(
-    kind: str,
+    kind: Kind,
     project: Project | None = None,
     user: User | None = None,
     *,
     files: Iterable[tuple[str, bytes]] | None = None,
     delay: float = 0,
-    shard: int = 0,
-    **arguments: Any,
 ) -> Job:
     """Queue a job, or return the same one if it is waiting. Shards may run side by side."""
-    lane = f"{kind}:{project.pk if project else ''}:{shard}"
-    if shard:
-        arguments["shard"] = shard
-    queue = KINDS[kind].queue
+    arguments = msgspec.to_builtins(kind)
+    lane = f"{kind.name}:{project.pk if project else ''}:{arguments.get('shard', 0)}"
     with transaction.atomic():
         if files is None:
             for job in Job.objects.filter(status=Job.Status.QUEUED, lane=lane, user=user):
                 if job.arguments == arguments:
                     return job
         job = Job.objects.create(
-            kind=kind,
+            kind=kind.name,
             project=project,
             user=user,
             arguments=arguments,
-            queue=queue,
+            queue=kind.queue,
             lane=lane,
             turn=turn(HEAD_START_SECONDS),
             not_before=timezone.now() + timedelta(seconds=delay),
         )
         for name, content in files or ():
             JobFile.objects.create(job=job, name=name, content=content)
-        transaction.on_commit(lambda: wake(queue, delay))
+        transaction.on_commit(lambda: wake(kind.queue, delay))
     return job
 
 

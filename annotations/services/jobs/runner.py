@@ -3,19 +3,25 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from importlib import import_module
+from pkgutil import walk_packages
+from typing import Any
 
+import msgspec
 from django.db import DatabaseError, IntegrityError, OperationalError, connection, transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
-from django.utils.module_loading import import_string
 
+from annotations import services
 from annotations.errors import DISK_FULL, explain
 from annotations.models import Job
-from annotations.services.jobs.jobs import HEAD_START_SECONDS, KINDS, QUEUES, Again, turn
+from annotations.services.jobs import jobs, kinds
+from annotations.services.jobs.jobs import HANDLERS, HEAD_START_SECONDS, Again, turn
+from annotations.services.jobs.kinds import KINDS, QUEUES
 
 logger = logging.getLogger(__name__)
 
@@ -24,17 +30,22 @@ HEARTBEAT_SECONDS = 0.5
 # A step that has taken its worker down this many times in a row is given up.
 MAX_INTERRUPTIONS = 8
 RETRY_AFTER = timedelta(seconds=3)
+TURN_SECONDS = 0.5
+
+Jobs = QuerySet[Job]
 
 
 def _lease() -> datetime:
     return timezone.now() + LEASE
 
 
-def _in_line() -> QuerySet[Job]:
+def _in_line() -> Jobs:
     """An import waits for those uploaded before it: it may hold their files' next version."""
     busy = Job.objects.filter(status=Job.Status.RUNNING).values("lane")
     earlier = Job.objects.filter(lane=OuterRef("lane"), pk__lt=OuterRef("pk"), finished_at=None)
-    waiting = Job.objects.filter(~Q(kind="import") | ~Exists(earlier), status=Job.Status.QUEUED)
+    waiting = Job.objects.filter(
+        ~Q(kind=kinds.Import.name) | ~Exists(earlier), status=Job.Status.QUEUED
+    )
     return waiting.exclude(lane__in=busy).order_by(_last_served(), "turn", "pk")
 
 
@@ -49,11 +60,11 @@ def _last_served() -> Coalesce:
     return Coalesce(Subquery(lately.order_by("-turn").values("turn")[:1]), "turn")
 
 
-def runnable(queues: Sequence[str] = QUEUES) -> QuerySet[Job]:
+def runnable(queues: Sequence[str] = QUEUES) -> Jobs:
     return _in_line().filter(queue__in=queues, not_before__lte=timezone.now())
 
 
-def claim(candidates: QuerySet[Job]) -> Job | None:
+def claim(candidates: Jobs) -> Job | None:
     for pk, claims in candidates.values_list("pk", "claims")[:20]:
         unclaimed = Job.objects.filter(pk=pk, claims=claims, status=Job.Status.QUEUED)
         try:
@@ -68,7 +79,7 @@ def claim(candidates: QuerySet[Job]) -> Job | None:
     return None
 
 
-def _held(job: Job) -> QuerySet[Job]:
+def _held(job: Job) -> Jobs:
     """The job's row, as long as nobody else has taken it over."""
     return Job.objects.filter(pk=job.pk, claims=job.claims, status=Job.Status.RUNNING)
 
@@ -100,16 +111,26 @@ def _heartbeat(job: Job) -> Iterator[None]:
         finished.set()
 
 
-def step(job: Job, give_way: Callable[[], None] = lambda: None) -> None:
-    """Run one step of a claimed job and record how it ended. `give_way` may hold it for a while."""
+def _handler(kind: type[kinds.Kind]) -> jobs.Handler[Any]:
+    """Load services until one declares it. Those of `learning` are large, so only if need be."""
+    for module in walk_packages(services.__path__, f"{services.__name__}."):
+        if kind in HANDLERS:
+            break
+        if kind.needs_models == (".learning." in module.name):
+            import_module(module.name)
+    return HANDLERS[kind]
+
+
+def step(job: Job) -> None:
+    """Run one step of a claimed job and record how it ended."""
 
     def progress(stage: str, done: int, total: int) -> None:
         job.stage, job.done, job.total = stage[:200], done, total
-        give_way()
 
     try:
         with _heartbeat(job):
-            more = import_string(f"annotations.services.{KINDS[job.kind].handler}")(job, progress)
+            kind = KINDS[job.kind]
+            more = _handler(kind)(job, msgspec.convert(job.arguments, kind), progress)
     except Exception as error:
         message = explain(error)
         if isinstance(error, OperationalError) and message != DISK_FULL and _retry(job):
@@ -125,6 +146,23 @@ def step(job: Job, give_way: Callable[[], None] = lambda: None) -> None:
     job.finished_at = None if job.active else timezone.now()
     saved = ("status", "error", "result", "stage", "done", "total", "not_before", "finished_at")
     _held(job).update(turn=turn(), interruptions=0, **{name: getattr(job, name) for name in saved})
+
+
+def work(queue: str) -> None:
+    """Give the next project its turn: a span of time, since some jobs' steps are very short."""
+    until, job = time.monotonic() + TURN_SECONDS, claim(runnable([queue]))
+    while job:
+        step(job)
+        if job.active and (pause := (job.not_before - timezone.now()).total_seconds()) > 0:
+            jobs.wake(queue, pause)
+        own = runnable([queue]).filter(project=job.project_id)
+        job = claim(own) if time.monotonic() < until else None
+    wake_if_due(queue)
+
+
+def wake_if_due(queue: str) -> None:
+    if runnable([queue]).exists():
+        jobs.wake(queue)
 
 
 def _retry(job: Job) -> bool:
@@ -150,8 +188,8 @@ def requeue_expired() -> None:
         expired.update(status=Job.Status.QUEUED, interruptions=F("interruptions") + 1)
 
 
-def drain(*kinds: str) -> None:
+def drain(*names: str) -> None:
     """Run the waiting jobs, or those of some kinds, here and now, ignoring their first delay."""
-    due = _in_line().filter(kind__in=kinds or KINDS, claims=0)
-    while job := claim(runnable().filter(kind__in=kinds or KINDS)) or claim(due):
+    due = _in_line().filter(kind__in=names or KINDS, claims=0)
+    while job := claim(runnable().filter(kind__in=names or KINDS)) or claim(due):
         step(job)

@@ -1,8 +1,7 @@
-"""Live Wikidata as pages see it: they ask, and never wait. services.fetching does the work."""
+"""Live Wikidata as pages see it: they ask, and never wait. `authorities.fetching` does the work."""
 
 import re
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
@@ -14,10 +13,9 @@ from django.utils import timezone
 
 from annotations.models import Installation, Job, Project
 from annotations.models.mentions import name_key
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.knowledge.base import knowledge_base
 from linking.errors import DelicateError
-from linking.progress import Progress, silent
 from linking.records import parse_qid
 from linking.wikidata.answers import Answers
 from linking.wikidata.limiter import Limiter
@@ -27,7 +25,7 @@ NOTICE = (
     "server. Once it is given, it is sent to Wikidata with the names and identifiers from your "
     "texts and your editors' searches. Until then, nothing is sent."
 )
-KINDS = ("fetch_names", "search", "resolve_identifiers", "refresh")
+KINDS = [k.name for k in (kinds.FetchNames, kinds.Search, kinds.ResolveIdentifiers, kinds.Refresh)]
 MAX_QUERY = 200
 MAX_PAGE = 199
 """Wikidata's search goes no deeper than 10,000 hits."""
@@ -92,19 +90,19 @@ def _check_contact(address: str) -> None:
         ) from None
 
 
-def _request(kind: str, project: Project) -> None:
+def _request(kind: kinds.Kind, project: Project) -> None:
     if is_on():
         jobs.enqueue(kind, project)
 
 
 def request_names(project: Project) -> None:
     """Have the project's names searched: the undecided ones first, by frequency."""
-    _request("fetch_names", project)
+    _request(kinds.FetchNames(), project)
 
 
 def request_identifiers(project: Project) -> None:
     """After an import: have identifiers resolved, unknown QIDs fetched and names searched."""
-    _request("resolve_identifiers", project)
+    _request(kinds.ResolveIdentifiers(), project)
     request_names(project)
 
 
@@ -112,7 +110,7 @@ def request_refresh(project: Project) -> None:
     """Have the register's QIDs checked for merges and deletions."""
     if not is_on():
         raise DelicateError("Live look-ups are off, so Wikidata cannot be asked.")
-    jobs.enqueue("refresh", project)
+    jobs.enqueue(kinds.Refresh(), project)
     request_identifiers(project)
 
 
@@ -138,29 +136,14 @@ def look_up(query: str, language: str, page: int = 0) -> Lookup:
         qids, more = found
         message = f"Wikidata has no usable item {qid}." if qid and not qids else ""
         return Lookup("done", tuple(qids), message, more)
-    same = Job.objects.filter(kind="search", arguments__query=query, arguments__language=language)
+    same = Job.objects.filter(
+        kind=kinds.Search.name, arguments__query=query, arguments__language=language
+    )
     lately = timezone.now() - timedelta(minutes=1)
     if failed := same.filter(status=Job.Status.FAILED, finished_at__gt=lately).first():
         return Lookup("done", message=failed.error)
     if not same.filter(finished_at=None, arguments__page=page).exists():
-        jobs.enqueue("search", query=query, language=language, page=page)
+        jobs.enqueue(kinds.Search(query=query, language=language, page=page))
     pace = limiter().pace()
     paused = pace.paused_until > time.time()
     return Lookup("waiting", message=f"{pace.trouble} Still trying." if paused else "")
-
-
-def resolve_now(project: Project, progress: Progress = silent) -> None:
-    """For commands: resolve the register's identifiers, fetch its unknown QIDs, and wait."""
-    if is_on():
-        from annotations.services.authorities import fetching
-
-        fetching.run_and_wait(fetching.resolve_identifiers, project, progress)
-
-
-def fetch_now(names: Iterable[str], language: str, progress: Progress = silent) -> None:
-    """For commands: bring in the candidates for these surfaces, one per mention, and wait."""
-    if is_on():
-        from annotations.services.authorities import fetching
-
-        fetching.fetch_and_wait(names, language, progress)
-        fetching.encode_arrivals(progress)

@@ -9,7 +9,7 @@ from django.db.models import Count, Q
 
 from annotations.models import Document, Job, Mention, Origin, Project, State
 from annotations.services.documents import documents
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.suggestions import corpus, versions
@@ -55,7 +55,8 @@ def detect_all(project: Project, progress: Progress = silent) -> int:
     return found
 
 
-def run_job(job: Job, progress: Progress) -> Again | None:
+@jobs.handles(kinds.Detect)
+def run_job(job: Job, _: kinds.Detect, progress: Progress) -> Again | None:
     assert job.project
     left = unsearched(job.project).count()
     total = max(job.total, left)
@@ -63,7 +64,7 @@ def run_job(job: Job, progress: Progress) -> Again | None:
     if not left:
         return None
     _detect_batch(job.project)
-    jobs.enqueue("suggest", job.project)
+    jobs.enqueue(kinds.Suggest(), job.project)
     return Again()
 
 

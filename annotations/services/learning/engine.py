@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db.models import Q
 
 from annotations.models import Decision, EntityChange, Job, Project
+from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
 from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.services.suggestions import corpus
@@ -39,7 +40,8 @@ def _linker(kb_path: Path, identity: str | None, cache: Path | None) -> Linker:
     return Linker(knowledge_base(), DenseRetriever(kb_path, settings.DELICATE_ENCODER, cache))
 
 
-def vectors_job(job: Job, progress: Progress) -> Again | None:
+@jobs.handles(kinds.Vectors)
+def vectors_job(job: Job, _: kinds.Vectors, progress: Progress) -> Again | None:
     finished = build_vectors(
         knowledge_base(), settings.DELICATE_ENCODER, progress, limit=VECTORS_PER_STEP
     )

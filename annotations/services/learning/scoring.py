@@ -8,6 +8,7 @@ from django.db.models import Avg, Count, QuerySet
 from annotations.models import Entity, Job, Mention, Project, Suggestion
 from annotations.models.mentions import UNDECIDED
 from annotations.services.history import history
+from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
 from annotations.services.learning import engine
 from annotations.services.suggestions import corpus, freshness, suggestions, versions
@@ -33,15 +34,17 @@ def score_all(project: Project, progress: Progress = silent) -> int:
     return done
 
 
-def run_job(job: Job, progress: Progress) -> Again | None:
+@jobs.handles(kinds.Score)
+def run_job(job: Job, given: kinds.Score, progress: Progress) -> Again | None:
     assert job.project
-    waiting = freshness.stale(job.project).filter(shard=job.arguments["shard"])
+    waiting = freshness.stale(job.project).filter(shard=given.shard)
     progress("", job.done, job.done + waiting.count())
     progress("", job.done + _score(job.project, waiting), job.total)
     return Again() if waiting.exists() else None
 
 
-def register_job(job: Job, progress: Progress) -> Again | None:
+@jobs.handles(kinds.ScoreRegister)
+def register_job(job: Job, _: kinds.ScoreRegister, progress: Progress) -> Again | None:
     assert job.project
     return Again() if _score_entries(job.project) else None
 
@@ -53,9 +56,8 @@ def _score(project: Project, waiting: QuerySet[Mention]) -> int:
     )
     if not due:
         return 0
-    # From here on, a second mark means that something has changed while the model was at work.
     with project.locked():
-        Mention.objects.filter(pk__in=due, stale__gt=1).update(stale=1)
+        freshness.begin_scoring(due)
     batch = corpus.last_batch(project)
     version = versions.active(project, versions.Kind.RANKER)
     model = versions.load_ranker(version)
@@ -117,19 +119,16 @@ def _store(project: Project, stored: dict[int, Suggestion]) -> None:
 def _save(project: Project, mentions: dict[int, Mention], stored: dict[int, Suggestion]) -> None:
     """Review waits for this. A mention that was answered a moment ago keeps its mark."""
     with project.locked():
-        now = Mention.with_vanished.filter(pk__in=mentions).values_list("pk", "revision", "stale")
-        unchanged = []
-        for pk, revision, stale in now:
-            if revision == mentions[pk].revision:
-                mentions[pk].stale = max(0, stale - 1)
-                unchanged.append(mentions[pk])
+        now = Mention.with_vanished.filter(pk__in=mentions).values_list("pk", "revision")
+        unchanged = [mentions[pk] for pk, revision in now if revision == mentions[pk].revision]
         Suggestion.objects.bulk_create(
             [stored[mention.pk] for mention in unchanged],
             update_conflicts=True,
             unique_fields=["mention"],
             update_fields=["model", "provisional", "batch", "none", "candidates"],
         )
-        history.save_fields(unchanged, ["suggested", "probability", "priority", "stale"])
+        history.save_fields(unchanged, ["suggested", "probability", "priority"])
+        freshness.end_scoring([mention.pk for mention in unchanged])
 
 
 def _score_entries(project: Project) -> int:
@@ -150,6 +149,7 @@ def _score_entries(project: Project) -> int:
     # Without the project's memory, which would answer each entry with itself.
     found = engine.linker().suggest(documents, Memory(), versions.load_ranker(None))
     for entry in entries:
-        entry.candidates, entry.candidates_stale = _candidates(found[entry.key, 0]), False
-    Entity.objects.bulk_update(entries, ["candidates", "candidates_stale"])
+        entry.candidates = _candidates(found[entry.key, 0])
+    Entity.objects.bulk_update(entries, ["candidates"])
+    freshness.end_scoring_entries(entries)
     return len(entries)

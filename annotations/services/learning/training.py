@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from annotations.models import Job, ModelVersion, Project
+from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.learning import engine
@@ -25,11 +26,11 @@ def retrain(project: Project, progress: Progress = silent, search: bool = False)
     return [retrain_ranker(project, progress, search), retrain_tagger(project, progress)]
 
 
-def run_job(job: Job, progress: Progress) -> Again | None:
+@jobs.handles(kinds.Retrain)
+def run_job(job: Job, given: kinds.Retrain, progress: Progress) -> Again | None:
     assert job.project
     if "ranker" not in job.result:
-        search = job.arguments.get("search", False)
-        job.result["ranker"] = retrain_ranker(job.project, progress, search)
+        job.result["ranker"] = retrain_ranker(job.project, progress, given.search)
         return Again()
     job.result["tagger"] = retrain_tagger(job.project, progress)
     return None

@@ -18,7 +18,7 @@ from annotations.models import Job, Project, Role
 from annotations.services.accounts import access
 from annotations.services.database import project_tables
 from annotations.services.database.project_tables import Table
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.projects.archive_fields import ARCHIVED
 from linking.progress import Progress, silent
 
@@ -82,17 +82,18 @@ def _write_table(archive: ZipFile, table: Table, project: Project) -> None:
 
 def request(user: User | None, project: Project) -> Job:
     access.require(user, project, Role.LEAD)
-    return jobs.enqueue("archive", project, user)
+    return jobs.enqueue(kinds.Archive(), project, user)
 
 
-def run_job(job: Job, progress: Progress) -> None:
+@jobs.handles(kinds.Archive)
+def run_job(job: Job, _: kinds.Archive, progress: Progress) -> None:
     assert job.project
     write(job.project, out := io.BytesIO(), progress)
     with transaction.atomic():
-        job.project.jobs.filter(kind="archive", pk__lt=job.pk).delete()
+        job.project.jobs.filter(kind=kinds.Archive.name, pk__lt=job.pk).delete()
         job.files.all().delete()
         job.files.create(name=f"{job.project.slug}.delicate.zip", content=out.getvalue())
 
 
 def newest(project: Project) -> Job | None:
-    return project.jobs.filter(kind="archive", status=Job.Status.DONE).first()
+    return project.jobs.filter(kind=kinds.Archive.name, status=Job.Status.DONE).first()

@@ -9,7 +9,7 @@ from pathlib import Path
 from django.db import transaction
 
 from annotations.services.imports import importing
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.projects import projects
 from annotations.services.register import entities
 from linking import records
@@ -36,4 +36,4 @@ def create() -> None:
         entry.save()
     importing.import_paths(None, project, [FOLDER / "texts"])
     project.documents.update(detected=True)
-    jobs.enqueue("suggest", project)
+    jobs.enqueue(kinds.Suggest(), project)

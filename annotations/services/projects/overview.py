@@ -9,8 +9,9 @@ from django.utils import timezone
 
 from annotations.models import Job, Project, State
 from annotations.models.mentions import UNDECIDED
-from annotations.services.jobs import health
-from annotations.services.jobs.jobs import KINDS
+from annotations.services.jobs import health, kinds
+from annotations.services.jobs.kinds import KINDS
+from annotations.services.suggestions import freshness
 
 SHOW_FAILURES_FOR = timedelta(days=1)
 # Re-scoring follows every decision. It is shown only when it has more than this to do.
@@ -18,7 +19,7 @@ WORTH_SHOWING = 100
 
 
 @dataclass(frozen=True)
-class Standing:
+class Progress:
     documents: int
     complete: int
     entities: int
@@ -37,8 +38,8 @@ class Standing:
         return self.mentions - self.undecided
 
 
-def standing(project: Project) -> Standing:
-    return Standing(
+def progress(project: Project) -> Progress:
+    return Progress(
         **project.documents.aggregate(
             documents=Count("pk"), complete=Count("pk", filter=Q(complete=True))
         ),
@@ -57,31 +58,31 @@ class Activity:
 
 def activity(project: Project) -> Activity:
     """Unfinished jobs by kind, and the kinds whose last job failed."""
-    ours = Job.objects.filter(Q(project=project) | Q(project=None, kind="vectors"))
+    ours = Job.objects.filter(Q(project=project) | Q(project=None, kind=kinds.Vectors.name))
     recent = ours.filter(finished_at__gt=timezone.now() - SHOW_FAILURES_FOR)
     last = recent.values("kind").annotate(last=Max("pk")).values("last")
     failed = Job.objects.filter(pk__in=last, status=Job.Status.FAILED).values_list("kind", "error")
     unfinished = ours.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
-    kinds = list(
+    rows = list(
         unfinished.values("kind", "queue")
         .annotate(done=Sum("done"), total=Sum("total"), stage=Max("stage"))
         .order_by("kind")
     )
     running = [
-        dict(row, label=KINDS[row["kind"]].label) for row in kinds if _shown(project, row["kind"])
+        dict(row, label=KINDS[row["kind"]].label) for row in rows if _shown(project, row["kind"])
     ]
     return Activity(
         running=running,
         failures=[{"label": KINDS[kind].label, "error": error} for kind, error in failed],
-        stalled=bool(health.unserved(health.alive()) & {row["queue"] for row in kinds}),
+        stalled=bool(health.unserved(health.alive()) & {row["queue"] for row in rows}),
     )
 
 
 def _shown(project: Project, kind: str) -> bool:
-    if kind not in ("suggest", "score"):
-        return kind != "search"
+    if kind not in (kinds.Suggest.name, kinds.Score.name):
+        return kind != kinds.Search.name
     waiting = project.mentions.filter(state=State.OPEN)
     return (
         waiting.filter(suggested="").exists()
-        or waiting.filter(stale__gt=0)[WORTH_SHOWING:].exists()
+        or waiting.filter(freshness.STALE)[WORTH_SHOWING:].exists()
     )

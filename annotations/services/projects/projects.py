@@ -11,7 +11,8 @@ from django.utils.text import slugify
 
 from annotations.models import Job, Membership, Project, Role
 from annotations.services.accounts import access
-from annotations.services.jobs import jobs
+from annotations.services.database import project_tables
+from annotations.services.jobs import jobs, kinds
 from linking.detection.setting import parse_setting
 from linking.errors import DelicateError
 
@@ -99,11 +100,16 @@ def update(user: User | None, project: Project, **values: Any) -> None:
         if "detector" in changed:
             project.documents.update(detected=False)
         if changed & {"detector", "propose_in_tagged"}:
-            jobs.enqueue("detect", project)
+            jobs.enqueue(kinds.Detect(), project)
 
 
 def request_suggestions(user: User | None, project: Project) -> Job:
     """Search the documents that have not been searched for names, and link what is waiting."""
     access.require(user, project, Role.LEAD)
-    jobs.enqueue("suggest", project)
-    return jobs.enqueue("detect", project)
+    jobs.enqueue(kinds.Suggest(), project)
+    return jobs.enqueue(kinds.Detect(), project)
+
+
+def delete(user: User | None, project: Project) -> None:
+    access.require(user, project, Role.LEAD)
+    project_tables.delete(project)

@@ -9,7 +9,7 @@ from django.utils import timezone
 from annotations.models import Decision, Heartbeat, Job, Project
 from annotations.models.projects import ARRIVING
 from annotations.services.database import project_tables
-from annotations.services.jobs import jobs, runner
+from annotations.services.jobs import jobs, kinds, runner
 from annotations.services.knowledge.base import vectors
 from annotations.services.suggestions import corpus, freshness, versions
 from annotations.services.team import team_statistics
@@ -19,28 +19,28 @@ PAUSE_AFTER_FAILURE = timedelta(minutes=5)
 KEEP_JOBS = timedelta(days=30)
 KEEP_ROUTINE_JOBS = timedelta(hours=1)
 ABANDONED_AFTER = timedelta(days=1)
-ROUTINE = ("suggest", "score", "score_register", "search", "fetch_names", "resolve_identifiers")
+ROUTINE = [name for name, kind in kinds.KINDS.items() if kind.routine]
+SUGGESTING = (kinds.Suggest, kinds.Score, kinds.ScoreRegister)
 # In a large project, retraining also waits until the new decisions are this share of the old.
 RETRAIN_GROWTH = 0.05
 
 
 def wake_workers() -> None:
     runner.requeue_expired()
-    for queue in jobs.QUEUES:
-        if runner.runnable([queue]).exists():
-            jobs.wake(queue)
+    for queue in kinds.QUEUES:
+        runner.wake_if_due(queue)
 
 
 def schedule() -> None:
     dense = vectors()
-    if dense.identity and not dense.finished and _free(None, "vectors"):
-        jobs.enqueue("vectors")
+    if dense.identity and not dense.finished and _free(None, kinds.Vectors):
+        jobs.enqueue(kinds.Vectors())
     for project in Project.objects.all():
         team_statistics.catch_up(project)
-        if _free(project, "suggest", "score", "score_register") and freshness.is_behind(project):
-            jobs.enqueue("suggest", project)
-        if _free(project, "retrain", "import") and retraining_is_due(project):
-            jobs.enqueue("retrain", project, search=False)
+        if _free(project, *SUGGESTING) and freshness.is_behind(project):
+            jobs.enqueue(kinds.Suggest(), project)
+        if _free(project, kinds.Retrain, kinds.Import) and retraining_is_due(project):
+            jobs.enqueue(kinds.Retrain(), project)
 
 
 def new_decisions(project: Project) -> int:
@@ -67,10 +67,10 @@ def retraining_is_due(project: Project) -> bool:
     )
 
 
-def _free(project: Project | None, *kinds: str) -> bool:
+def _free(project: Project | None, *others: type[kinds.Kind]) -> bool:
     failed = Q(status=Job.Status.FAILED, finished_at__gt=timezone.now() - PAUSE_AFTER_FAILURE)
     return not Job.objects.filter(
-        Q(finished_at=None) | failed, project=project, kind__in=kinds
+        Q(finished_at=None) | failed, project=project, kind__in=[kind.name for kind in others]
     ).exists()
 
 
@@ -82,5 +82,5 @@ def prune() -> None:
     # What remains of an archive whose import was killed.
     abandoned = Project.with_arriving.filter(slug__startswith=ARRIVING)
     for project in abandoned.filter(created_at__lt=now - ABANDONED_AFTER):
-        project_tables.delete(None, project)
+        project_tables.delete(project)
     Session.objects.filter(expire_date__lt=now).delete()

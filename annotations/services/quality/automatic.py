@@ -10,9 +10,9 @@ from django.db.models.functions import Cast
 from annotations.models import Batch, Job, Mention, Origin, Project, Role, State, Status
 from annotations.services.accounts import access
 from annotations.services.history import history
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.register import entities
-from annotations.services.suggestions import suggestions
+from annotations.services.suggestions import freshness, suggestions
 from linking.errors import DelicateError
 from linking.progress import Progress
 
@@ -45,7 +45,7 @@ class Plan:
 def _eligible(project: Project, detected: bool) -> QuerySet[Mention]:
     """Untouched mentions with a current suggestion of a Wikidata item: never NIL in any form."""
     found = project.mentions.filter(
-        state=State.OPEN, decision=None, stale=0, suggested__startswith="Q"
+        freshness.CURRENT, state=State.OPEN, decision=None, suggested__startswith="Q"
     )
     # A probability says which entity a name is, not whether the detector found a name.
     return found if detected else found.exclude(origin=Origin.DETECTOR)
@@ -88,49 +88,51 @@ def start(
     if at_most is not None and chosen.links > at_most:
         raise DelicateError("The suggestions have changed. Look at the expected errors again.")
     with project.locked():
-        if project.jobs.filter(kind="auto_accept", finished_at=None).exists():
+        if project.jobs.filter(kind=kinds.AutoAccept.name, finished_at=None).exists():
             raise DelicateError("Links are being accepted automatically already.")
         return jobs.enqueue(
-            "auto_accept",
+            kinds.AutoAccept(
+                token=uuid.uuid4().hex,
+                note=f"Target {100 * target:g}%; {chosen.expected_errors:,.1f} errors expected.",
+                detected=detected,
+                threshold=chosen.threshold,
+                links=chosen.links,
+            ),
             project,
             user,
-            token=uuid.uuid4().hex,
-            note=f"Target {100 * target:g}%; {chosen.expected_errors:,.1f} errors expected.",
-            detected=detected,
-            threshold=chosen.threshold,
-            links=chosen.links,
         )
 
 
-def run_job(job: Job, progress: Progress) -> jobs.Again | None:
-    project, given = job.project, job.arguments
+@jobs.handles(kinds.AutoAccept)
+def run_job(job: Job, given: kinds.AutoAccept, progress: Progress) -> jobs.Again | None:
+    project = job.project
     assert project
-    sure = _eligible(project, given["detected"]).filter(probability__gte=given["threshold"])
+    sure = _eligible(project, given.detected).filter(probability__gte=given.threshold)
     waiting = sure.filter(pk__gt=job.result.get("after", 0)).order_by("pk")
     pks = list(waiting.values_list("pk", flat=True)[:CHUNK])
     with project.locked():
-        batch = project.batches.filter(token=given["token"]).first()
+        batch = project.batches.filter(token=given.token).first()
         if batch and batch.decisions.filter(undone_by__isnull=False).exists():
             return None  # Someone is undoing this run.
         done = batch.decisions.count() if batch else 0
-        mentions = list(sure.filter(pk__in=pks)[: given["links"] - done])
+        mentions = list(sure.filter(pk__in=pks)[: given.links - done])
         if batch:
-            done += _accept(batch, mentions, given["threshold"])
+            done += _accept(batch, mentions, given.threshold)
         else:
             with history.action(
-                project, job.user, Batch.Kind.AUTOMATIC, given["note"], given["token"]
+                project, job.user, Batch.Kind.AUTOMATIC, given.note, given.token
             ) as batch:
-                done += _accept(batch, mentions, given["threshold"])
+                done += _accept(batch, mentions, given.threshold)
     job.result = {"after": max(pks, default=0), "accepted": done}
-    progress("Accepting links", done, given["links"])
-    return jobs.Again() if len(pks) == CHUNK and done < given["links"] else None
+    progress("Accepting links", done, given.links)
+    return jobs.Again() if len(pks) == CHUNK and done < given.links else None
 
 
 def _accept(batch: Batch, mentions: list[Mention], threshold: float) -> int:
     """Link those whose suggestion still stands, given the decisions made since it was scored."""
     project = batch.project
     offers = suggestions.offers(project, mentions)
-    entries = entities.registered(project, {mention.suggested for mention in mentions})
+    entries = project.entities.by_key({mention.suggested for mention in mentions})
     rows = []
     for mention in mentions:
         offer, key = offers[mention.pk], mention.suggested

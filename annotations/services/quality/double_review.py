@@ -13,7 +13,7 @@ from annotations.models.mentions import UNDECIDED
 from annotations.services.accounts import access
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.quality import estimates
-from annotations.services.register import entities, search
+from annotations.services.register import search
 from annotations.services.review import decisions
 from annotations.services.suggestions.suggestions import Candidate
 from linking import records
@@ -65,7 +65,7 @@ def choices(project: Project, opinion: Opinion, query: str = "") -> list[Candida
     if query or not keys:
         words = query or mention.surface[: search.MAX_QUERY]
         keys = [hit.id for hit in search.search(project, words, limit=CHOICES).hits]
-    found = {key: entry.record() for key, entry in entities.registered(project, keys).items()}
+    found = {key: entry.record() for key, entry in project.entities.by_key(keys).items()}
     # Where it can, an item reads the same whether or not the first editor put it in the register.
     found |= knowledge_base().get([key for key in keys if records.is_qid(key)])
     found |= {k: records.Entity(k, k) for k in keys if k not in found and records.is_qid(k)}
@@ -83,7 +83,7 @@ def give(user: User, project: Project, pk: int, state: str, key: str = "") -> No
         if opinion is None:
             raise DelicateError("This mention has a second opinion, or is not yours to review.")
         first = opinion.first
-        opinion.first_answer = entities.surviving(first.entity).key if first.entity else first.state
+        opinion.first_answer = first.entity.surviving().key if first.entity else first.state
         opinion.username, opinion.state, opinion.second_answer = user.get_username(), state, state
         if state == State.LINKED:
             opinion.second_answer, opinion.label, opinion.entity = _named(project, key)
@@ -94,7 +94,7 @@ def _named(project: Project, key: str) -> tuple[str, str, Entity | None]:
     """The key, label and entry of a second opinion, which adds nothing to the register."""
     key = records.parse_qid(key) or key
     item = knowledge_base().get([key]).get(key, records.Entity(key, key))
-    if entry := entities.registered(project, [item.id]).get(item.id):
+    if entry := project.entities.by_key([item.id]).get(item.id):
         return entry.key, entry.label, entry
     if not records.is_qid(key):
         raise DelicateError(f"“{key}” is neither a Wikidata item nor an entry of the register.")
@@ -130,7 +130,7 @@ def _ruled_answer(opinion: Opinion, ruling: str) -> decisions.Answer:
         return decisions.Answer(State.OPEN, comment=comment)
     side = opinion.first if ruling == Opinion.Ruling.FIRST else opinion
     if side.entity:
-        return decisions.Answer(side.state, entities.surviving(side.entity).key, comment=comment)
+        return decisions.Answer(side.state, side.entity.surviving().key, comment=comment)
     key = opinion.second_answer if side.state == State.LINKED else ""
     return decisions.Answer(side.state, key, comment=comment)
 

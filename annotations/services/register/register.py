@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import F
 
 from annotations.formats.core.dates import date_key, parse_date
 from annotations.models import (
@@ -25,7 +24,7 @@ from annotations.services.history.history import Outcome
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.register import entities
-from annotations.services.review import decisions
+from annotations.services.suggestions import freshness
 from linking import records
 from linking.errors import DelicateError
 
@@ -92,15 +91,15 @@ def merge(user: User | None, project: Project, source: Entity, target: Entity) -
 
 
 def split(
-    user: User | None, project: Project, entity: Entity, seen: decisions.Seen, into: Entity | Fields
+    user: User | None, project: Project, entity: Entity, seen: history.Seen, into: Entity | Fields
 ) -> Outcome:
     """Move some of an entry's mentions to another entry, or to a new one with these fields."""
     access.require(user, project, Role.EDITOR)
-    if not 0 < len(seen) <= decisions.MAX_MENTIONS:
-        raise DelicateError(f"Choose from 1 to {decisions.MAX_MENTIONS:,} mentions to move.")
+    if not 0 < len(seen) <= history.MAX_MENTIONS:
+        raise DelicateError(f"Choose from 1 to {history.MAX_MENTIONS:,} mentions to move.")
     with history.action(project, user, Batch.Kind.REGISTER) as batch:
         entity = _current(project, entity)
-        outcome = decisions.as_seen(project, seen, lambda mention: mention.entity_id == entity.pk)
+        outcome = history.as_seen(project, seen, lambda mention: mention.entity_id == entity.pk)
         if outcome.changed:
             target, written = _destination(entity, into)
             _log(batch, Kind.SPLIT, entity, target=target, after=written)
@@ -137,14 +136,15 @@ def write(entity: Entity, values: Fields) -> None:
     for name, value in values.items():
         setattr(entity, name, value)
     entity.save(update_fields=list(values))
-    redirect_suggestions(entity.project_id, was, entities.surviving(entity).key)
+    redirect_suggestions(entity.project_id, was, entity.surviving().key)
 
 
 def redirect_suggestions(project: int, old: str, new: str) -> None:
     """A suggestion of a QID stays one of that QID; that of a local entry follows the entry."""
     waiting = Mention.objects.filter(project=project, state__in=UNDECIDED, suggested=old)
     if old != new:
-        waiting.update(suggested=old if records.is_qid(old) else new, stale=F("stale") + 1)
+        freshness.mark_stale(waiting)
+        waiting.update(suggested=old if records.is_qid(old) else new)
 
 
 def _current(project: Project, entity: Entity) -> Entity:
@@ -153,7 +153,7 @@ def _current(project: Project, entity: Entity) -> Entity:
     if found is None:
         raise DelicateError("That entry is not in this project's register.")
     if found.merged_into:
-        raise DelicateError(f"“{found}” has been merged into “{entities.surviving(found)}”.")
+        raise DelicateError(f"“{found}” has been merged into “{found.surviving()}”.")
     return found
 
 

@@ -3,7 +3,7 @@
 from django.db.models import Q
 
 from annotations.models import Batch, Decision, Entity, EntityChange, Mention
-from annotations.services.register import entities, register
+from annotations.services.register import register
 from annotations.services.register.register import Kind
 
 
@@ -63,7 +63,7 @@ def _unedit(change: EntityChange, entity: Entity) -> bool:
 
 def _unmerge(change: EntityChange, entity: Entity) -> bool:
     """Take back the mentions whose decision names the entry. Links made since then stay."""
-    survivor = entities.surviving(entity)
+    survivor = entity.surviving()
     qid = change.before["qid"]
     if qid != change.after["qid"] and register.holder(entity.project, qid):
         return False
@@ -79,7 +79,7 @@ def _unmerge(change: EntityChange, entity: Entity) -> bool:
 def _unsplit(change: EntityChange, entity: Entity) -> bool:
     """The mentions go back with their decisions. An entry made for them goes too, if empty."""
     target = Entity.objects.filter(pk=change.target_id or 0, merged_into=None).first()
-    home = entities.surviving(entity)
+    home = entity.surviving()
     if change.after and target and target != home and not _built_on(target, change):
         register.write(target, {"qid": "", "merged_into": home})
     return True

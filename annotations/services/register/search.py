@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from annotations.models import Project
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
-from annotations.services.register import entities, entries
+from annotations.services.register import entries
 from annotations.services.suggestions.suggestions import Candidate
 from linking import records
 from linking.errors import DelicateError
@@ -66,7 +66,7 @@ def _items(project: Project, qid: str) -> list[Candidate]:
 
 
 def _as_hits(project: Project, items: Collection[records.Entity]) -> list[Candidate]:
-    known = entities.registered(project, [item.id for item in items])
+    known = project.entities.by_key([item.id for item in items])
     return [
         Candidate.of(known[item.id].record(), reasons=[IN_REGISTER])
         if item.id in known

@@ -1,6 +1,6 @@
 """An editor's answers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
@@ -8,16 +8,11 @@ from django.contrib.auth.models import User
 from annotations.models import Batch, Decision, Entity, Mention, Project, Role, State, Status
 from annotations.services.accounts import access
 from annotations.services.history import history
-from annotations.services.history.history import Outcome
+from annotations.services.history.history import MAX_MENTIONS, Outcome, Seen
 from annotations.services.register import entities
 from annotations.services.suggestions import suggestions
 from linking import records
 from linking.errors import DelicateError
-
-MAX_MENTIONS = 5000
-
-Seen = Mapping[int, int]
-"""The mentions that an answer is about: each one's pk, and the revision that was shown."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +52,7 @@ def reject(
 ) -> Outcome:
     """Rule a candidate out. That says nothing about what is right: the mentions are open."""
     key = records.parse_qid(key) or key
-    if not (records.is_qid(key) or entities.registered(project, [key])):
+    if not (records.is_qid(key) or project.entities.by_key([key])):
         raise DelicateError(f"“{key}” is not a candidate.")
 
     def make(mentions: list[Mention]) -> list[Decision]:
@@ -66,19 +61,6 @@ def reject(
         ]
 
     return _review(user, project, seen, make, token)
-
-
-def as_seen(
-    project: Project, seen: Seen, still: Callable[[Mention], bool] = lambda _: True
-) -> Outcome:
-    """Within an action: the mentions that it may change, and those that others got to first."""
-    mentions, outcome = list(Mention.with_vanished.filter(project=project, pk__in=seen)), Outcome()
-    if len(mentions) < len(seen):
-        raise DelicateError("One of these mentions is not in this project.")
-    for mention in mentions:
-        unchanged = mention.revision == seen[mention.pk] and not mention.vanished and still(mention)
-        (outcome.changed if unchanged else outcome.conflicts).append(mention)
-    return outcome
 
 
 def _entity(project: Project, answer: Answer, example: Mention) -> Entity:
@@ -104,7 +86,7 @@ def _review(
         raise DelicateError(f"An answer covers from 1 to {MAX_MENTIONS:,} mentions.")
     try:
         with history.action(project, user, Batch.Kind.REVIEW, token=token) as batch:
-            outcome = as_seen(project, seen)
+            outcome = history.as_seen(project, seen)
             if outcome.changed:
                 _record(project, batch, outcome.changed, make)
                 outcome.batch = batch
@@ -127,14 +109,4 @@ def _record(
         if offer.best and row.status:
             row.agreed = row.entity is not None and row.entity.key == offer.best.id
     history.record(batch, rows)
-    resummarise(project, [mention for mention in mentions if mention.state == State.OPEN])
-
-
-def resummarise(project: Project, mentions: list[Mention]) -> None:
-    """Put reopened mentions in the right group now, ahead of the worker."""
-    if mentions:
-        offers = suggestions.offers(project, mentions)
-        scored = [mention for mention in mentions if offers[mention.pk].scored]
-        for mention in scored:
-            suggestions.summarise(mention, offers[mention.pk])
-        history.save_fields(scored, ["suggested", "probability"])
+    history.resummarise(project, [mention for mention in mentions if mention.state == State.OPEN])

@@ -12,7 +12,6 @@ from django.db.models.lookups import GreaterThanOrEqual
 
 from annotations.models import Mention, Project
 from annotations.services.knowledge.base import knowledge_base
-from annotations.services.register import entities
 from annotations.services.review import review
 from annotations.services.review.review import EVERYTHING, Scope
 from annotations.services.suggestions import suggestions
@@ -79,7 +78,7 @@ def summaries(project: Project, listed: Sequence[Group]) -> list[GroupSummary]:
     """Add each group's candidate and an example spelling, for the list of groups."""
     keys = [group.key for group in listed if not group.key.startswith(BY_NAME)]
     known = knowledge_base().get(keys)
-    known |= {key: entry.record() for key, entry in entities.registered(project, keys).items()}
+    known |= {key: entry.record() for key, entry in project.entities.by_key(keys).items()}
     examples = Mention.with_vanished.in_bulk([group.example for group in listed])
     return [
         GroupSummary(

@@ -21,10 +21,8 @@ from annotations.models import (
 from annotations.services.accounts import access
 from annotations.services.documents import documents
 from annotations.services.history import history
-from annotations.services.history.history import Outcome
+from annotations.services.history.history import MAX_MENTIONS, Outcome
 from annotations.services.history.undo import SPAN_FIELDS, span_of
-from annotations.services.review.decisions import MAX_MENTIONS
-from annotations.services.suggestions import freshness
 from linking.errors import DelicateError
 from linking.text import Taken
 
@@ -174,7 +172,6 @@ def _mark(
             rows = change()
             changed = history.record(batch, rows)
             history.save_fields([row.mention for row in rows if row.span], SPAN_FIELDS)
-            freshness.mark_stale(Mention.objects.filter(pk__in=[m.pk for m in changed]))
     except history.Repeated as repeat:
         return repeat.outcome()
     except _Overtaken as overtaken:

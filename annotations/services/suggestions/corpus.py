@@ -7,7 +7,6 @@ from typing import NamedTuple
 from django.db.models import Q, QuerySet
 
 from annotations.models import Document, Entity, EntityChange, Mention, Project, State, Status
-from annotations.services.register import entities
 from linking import records
 from linking.sequences import chunks
 
@@ -54,7 +53,7 @@ def _present_keys(documents: QuerySet[Document]) -> dict[str, str]:
     keys = {key for _, people in named for key in people}
     if not keys:
         return {}
-    found = entities.registered(Project.objects.get(pk=named[0][0]), keys)
+    found = Project.objects.get(pk=named[0][0]).entities.by_key(keys)
     return {key: entry.key for key, entry in found.items()}
 
 

@@ -1,6 +1,10 @@
-"""Which suggestions are missing or out of date. services.scoring makes them."""
+"""Which suggestions are missing or out of date. No other module writes that down.
 
-from collections.abc import Iterable, Iterator
+`Mention.stale` counts marks. Scoring starts by leaving one and ends by taking one away, so a
+mention that is marked meanwhile is scored again.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from django.db.models import F, Q, QuerySet
@@ -17,7 +21,7 @@ from annotations.models import (
     Project,
 )
 from annotations.models.mentions import UNDECIDED, name_key
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.services.suggestions import corpus, versions
@@ -30,15 +34,41 @@ SHARDS = 8
 SETTLED = 0.95
 NAMES_AT_ONCE = 5000
 MARKS_AT_ONCE = 500
+STALE, CURRENT = Q(stale__gt=0), Q(stale=0)
 
 
 def mark_stale(mentions: QuerySet[Mention]) -> None:
     mentions.filter(state__in=UNDECIDED).update(stale=F("stale") + 1)
 
 
+def mark_each_stale(mentions: Iterable[Mention]) -> None:
+    for pks in chunks([m.pk for m in mentions if m.state in UNDECIDED], NAMES_AT_ONCE):
+        mark_stale(Mention.with_vanished.filter(pk__in=pks))
+
+
+def mark_names_stale(project: Project, keys: Collection[str]) -> None:
+    """The knowledge base has new candidates for these names, of mentions and of entries."""
+    mark_stale(project.mentions.filter(key__in=keys))
+    labels = project.entities.unidentified().values_list("pk", "label")
+    named = [pk for pk, label in labels if name_key(label) in keys]
+    project.entities.filter(pk__in=named).update(candidates_stale=True)
+
+
+def begin_scoring(pks: Collection[int]) -> None:
+    Mention.objects.filter(pk__in=pks, stale__gt=1).update(stale=1)
+
+
+def end_scoring(pks: Collection[int]) -> None:
+    Mention.with_vanished.filter(STALE, pk__in=pks).update(stale=F("stale") - 1)
+
+
+def end_scoring_entries(entries: Collection[Entity]) -> None:
+    Entity.objects.filter(pk__in=[entry.pk for entry in entries]).update(candidates_stale=False)
+
+
 def stale(project: Project) -> QuerySet[Any]:
     """The mentions to score, each with its `shard`."""
-    mentions = project.mentions.filter(state__in=UNDECIDED, stale__gt=0)
+    mentions = project.mentions.filter(STALE, state__in=UNDECIDED)
     return mentions.annotate(shard=F("document") % SHARDS + 1)
 
 
@@ -124,14 +154,15 @@ def _overtaken(
     yield from map(named, chunks(sorted(map(name_key, names)), NAMES_AT_ONCE))
 
 
-def run_job(job: Job, progress: Progress) -> None:
+@jobs.handles(kinds.Suggest)
+def run_job(job: Job, _: kinds.Suggest, progress: Progress) -> None:
     project = job.project
     assert project
     catch_up(project)
     for shard in sorted(stale(project).values_list("shard", flat=True).distinct()):
-        jobs.enqueue("score", project, shard=shard)
+        jobs.enqueue(kinds.Score(shard=shard), project)
     entries_wait = stale_entries(project).exists()
     if entries_wait:
-        jobs.enqueue("score_register", project)
+        jobs.enqueue(kinds.ScoreRegister(), project)
     if entries_wait or stale(project).filter(suggested="").exists():
         wikidata.request_names(project)

@@ -13,7 +13,6 @@ from typing import Any
 from django.db.models import Subquery
 
 from annotations.models import Decision, Entity, Mention, Project, State, Status, Suggestion
-from annotations.services.register import entities
 from linking import records
 
 # The model's opinion counts for this many fresh decisions on the same name.
@@ -81,7 +80,7 @@ def offers(
     keys = {c["id"] for suggestion in stored.values() for c in suggestion.candidates}
     keys = {key for key in keys if not records.is_qid(key)}
     keys |= {key for answers in fresh.values() for _, _, key in answers}
-    register = entities.registered(project, keys)
+    register = project.entities.by_key(keys)
     if entry := assumed.entry:
         register[entry.key] = entry
         for name, type in {(mention.key, mention.type) for mention in assumed.mentions}:

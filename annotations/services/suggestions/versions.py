@@ -10,7 +10,7 @@ from django.contrib.auth.models import User
 
 from annotations.models import ModelVersion, Project, Role
 from annotations.services.accounts import access
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from linking.errors import DelicateError
 from linking.ranking.model import Model
 
@@ -70,9 +70,9 @@ def activate(user: User | None, project: Project, kind: Kind, version: ModelVers
             version.save(update_fields=["active"])
         if kind == Kind.TAGGER:
             project.documents.update(detected=False)
-        jobs.enqueue("detect" if kind == Kind.TAGGER else "suggest", project)
+        jobs.enqueue(kinds.Detect() if kind == Kind.TAGGER else kinds.Suggest(), project)
 
 
 def request_retraining(user: User | None, project: Project, search: bool = False) -> jobs.Job:
     access.require(user, project, Role.LEAD)
-    return jobs.enqueue("retrain", project, user, search=search)
+    return jobs.enqueue(kinds.Retrain(search=search), project, user)

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime, time
 from typing import Any
 
+import msgspec
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
@@ -12,7 +13,7 @@ from django.utils import timezone
 from annotations.models import Batch, Decision, EntityChange, Job, Project, Role
 from annotations.services.accounts import access
 from annotations.services.history import history, undo
-from annotations.services.jobs import jobs
+from annotations.services.jobs import jobs, kinds
 from annotations.services.register import register_undo
 from annotations.services.suggestions import corpus
 from linking.errors import DelicateError
@@ -190,19 +191,17 @@ def undo_selection(user: User | None, project: Project, chosen: Selection) -> Un
         chosen = replace(chosen, up_to=corpus.last_batch(project))
     state = Undone()
     if _step(user, project, chosen, state):
-        days = {name: str(getattr(chosen, name) or "") for name in ("since", "until")}
         state.job = jobs.enqueue(
-            "undo", project, user, chosen=asdict(chosen) | days, state=asdict(state)
+            kinds.Undo(chosen=asdict(chosen), state=asdict(state)), project, user
         )
     return state
 
 
-def run_job(job: Job, progress: Progress) -> jobs.Again | None:
+@jobs.handles(kinds.Undo)
+def run_job(job: Job, given: kinds.Undo, progress: Progress) -> jobs.Again | None:
     assert job.project
-    given = job.arguments["chosen"]
-    days = {name: date.fromisoformat(given[name]) for name in ("since", "until") if given[name]}
-    chosen = Selection(**given | {"since": None, "until": None} | days)
-    state = Undone(**job.result or job.arguments["state"])
+    chosen = msgspec.convert({k: v for k, v in given.chosen.items() if v}, Selection)
+    state = Undone(**job.result or given.state)
     more = _step(job.user, job.project, chosen, state)
     job.result = asdict(state)
     progress(f"{state.reverted:,} mentions restored", 0, 0)

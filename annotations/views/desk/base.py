@@ -5,6 +5,7 @@ it is about as `seen`, and gets the next form in return.
 
 So that a key need not wait for that, the page asks beforehand with the verb "ahead", which saves
 nothing, for the form that would follow the first candidate. An answer that says `advanced` comes
+from annotations.services.history import history
 from a page that has gone on to that form, and gets only the status line.
 """
 

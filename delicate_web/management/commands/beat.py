@@ -1,7 +1,6 @@
 from typing import Any
 
 from annotations.management import base
-from delicate_web import processes
 from worker import broker
 from worker.app import app
 
@@ -11,4 +10,4 @@ class Command(base.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         broker.prepare()
-        app.start(processes.BEAT)
+        app.start(["--quiet", "beat"])

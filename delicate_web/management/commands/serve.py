@@ -3,18 +3,19 @@ import socket
 from argparse import ArgumentParser
 from typing import Any
 
+from celery.beat import EmbeddedService
 from django.urls import reverse
 from waitress import create_server
 
 from annotations.management import base
 from annotations.middleware import MAX_REQUEST_BYTES
 from annotations.services.accounts import accounts
-from annotations.services.jobs import jobs
 from annotations.services.projects import demo
 from delicate_web import processes
 from delicate_web.wsgi import application
 from linking.errors import DelicateError
 from worker import broker
+from worker.app import app
 
 
 class Command(base.Command):
@@ -35,10 +36,10 @@ class Command(base.Command):
         broker.prepare()
         if options["demo"]:
             demo.create()
-        workers = [processes.worker([queue], queue) for queue in jobs.QUEUES]
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-        with processes.Supervisor([*workers, processes.BEAT]):
+        with processes.workers():
+            EmbeddedService(app, thread=True).start()
             server = create_server(
                 application,
                 sockets=[listener],
