@@ -88,7 +88,7 @@ def addresses(project: Any, lead: Any) -> dict[str, str]:
         for opinion in double_review.waiting_for(lead, project)[:200]:
             double_review.give(lead, project, opinion.pk, "linked", f"Q{opinion.pk % 3 + 1}")
         for reading in audit.of_project(project)[:99]:
-            audit.record(lead, project, reading.pk, audit.sheet(reading).fingerprint, [], [])
+            audit.record(lead, project, reading.pk, audit.content_of(reading).fingerprint, [], [])
     busiest = project.entities.get(qid="Q1").pk
     imported = project.batches.get(kind="import").pk
     mention = project.mentions.exclude(decision=None).last()

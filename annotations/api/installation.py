@@ -18,8 +18,8 @@ class TokenSerializer(serializers.ModelSerializer):
         fields = ["id", "name", "created_at"]
 
 
-class NewTokenSerializer(Body):
-    name = serializers.CharField(max_length=100)
+class NewTokenSerializer(Body, TokenSerializer):
+    pass
 
 
 class TokenSecretSerializer(TokenSerializer):

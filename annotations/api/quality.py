@@ -7,13 +7,15 @@ from rest_framework import mixins, serializers
 from annotations.api.base import Body, Data, Flag, InProject, action, operation, row_id, text
 from annotations.api.jobs import JobSerializer
 from annotations.api.review import CandidateSerializer, MentionSerializer
-from annotations.models import Job, Opinion, Reading, Role, Sample
+from annotations.models import AuditPassage, Job, Opinion, Role, Sample
 from annotations.services.quality import audit, audit_report, automatic, double_review
 from annotations.services.review import concordance
 
 
 class TargetSerializer(serializers.Serializer):
-    target = serializers.FloatField(min_value=automatic.LOWEST_TARGET, max_value=1)
+    target = serializers.FloatField(
+        min_value=automatic.LOWEST_TARGET, max_value=automatic.HIGHEST_TARGET
+    )
     detected = Flag(default=False, help_text="Include the detector's names.")
 
 
@@ -43,8 +45,14 @@ class Automatic(InProject):
         return automatic.start(self.user, self.project, **data)
 
 
-class SizeSerializer(Body):
-    size = serializers.IntegerField(min_value=1, max_value=double_review.MAX_SIZE)
+class OpinionsSizeSerializer(Body):
+    size = serializers.IntegerField(
+        min_value=double_review.MIN_SIZE, max_value=double_review.MAX_SIZE
+    )
+
+
+class AuditSizeSerializer(Body):
+    size = serializers.IntegerField(min_value=audit.MIN_SIZE, max_value=audit.MAX_SIZE)
 
 
 class SampleSerializer(serializers.ModelSerializer):
@@ -95,7 +103,7 @@ class DoubleReview(mixins.ListModelMixin, InProject):
         waiting = double_review.waiting_for(self.user, self.project)
         return waiting.select_related("first__mention").order_by("pk")
 
-    @operation(body=SizeSerializer, returns=SampleSerializer, status=202)
+    @operation(body=OpinionsSizeSerializer, returns=SampleSerializer, status=202)
     def create(self, data: Data) -> Sample:
         """Draw a sample of validated mentions for a second opinion."""
         return double_review.draw(self.user, self.project, **data)
@@ -174,7 +182,7 @@ class Audits(mixins.ListModelMixin, InProject):
     def rows(self) -> Any:
         return self.project.samples.filter(kind=Sample.Kind.AUDIT).order_by("-pk")
 
-    @operation(body=SizeSerializer, returns=SampleSerializer, status=201)
+    @operation(body=AuditSizeSerializer, returns=SampleSerializer, status=201)
     def create(self, data: Data) -> Sample:
         return audit.draw(self.user, self.project, **data)
 
@@ -184,22 +192,16 @@ class Audits(mixins.ListModelMixin, InProject):
         return audit_report.report(self.get_object())
 
 
-class ReadingSerializer(serializers.ModelSerializer):
+class PassageSerializer(serializers.ModelSerializer):
     class Meta:
-        model = Reading
+        model = AuditPassage
         fields = [
-            "id",
-            "sample",
-            "document",
-            "username",
-            "read_at",
-            "annotations",
-            "wrong",
-            "missing",
+            *("id", "sample", "document", "username", "read_at"),
+            *("annotations", "wrong", "missing"),
         ]
 
 
-class SheetSerializer(serializers.Serializer):
+class PassageContentSerializer(serializers.Serializer):
     start = serializers.IntegerField()
     text = serializers.CharField()
     mentions = MentionSerializer(many=True)
@@ -207,28 +209,28 @@ class SheetSerializer(serializers.Serializer):
 
 
 class FindingsSerializer(Body):
-    fingerprint = serializers.CharField(max_length=100, help_text="Of the sheet that you read.")
+    fingerprint = serializers.CharField(max_length=100, help_text="Of the passage that you read.")
     faulty = serializers.ListField(child=row_id(), max_length=5000, help_text="Ids of mentions.")
     missed = serializers.ListField(
         child=text(500), max_length=audit.MAX_MISSED, help_text="Names not marked at all."
     )
 
 
-class Readings(mixins.ListModelMixin, InProject):
+class AuditPassages(mixins.ListModelMixin, InProject):
     """The passages that audits have drawn."""
 
     reads = writes = Role.EDITOR
-    queryset = Reading.objects.none()
-    serializer_class = ReadingSerializer
+    queryset = AuditPassage.objects.none()
+    serializer_class = PassageSerializer
 
     def rows(self) -> Any:
         return audit.of_project(self.project).order_by("-pk")
 
-    @operation(returns=SheetSerializer)
-    def retrieve(self) -> audit.Sheet:
-        return audit.sheet(self.get_object())
+    @operation(returns=PassageContentSerializer)
+    def retrieve(self) -> audit.PassageContent:
+        return audit.content_of(self.get_object())
 
     @action(detail=True, methods=["post"])
-    @operation(body=FindingsSerializer, returns=ReadingSerializer)
-    def record(self, data: Data) -> Reading:
+    @operation(body=FindingsSerializer, returns=PassageSerializer)
+    def record(self, data: Data) -> AuditPassage:
         return audit.record(self.user, self.project, self.get_object().pk, **data)

@@ -1,11 +1,11 @@
-"""Members, invitations and their pace."""
+"""Members, invitations and their statistics."""
 
 from typing import Any
 
 from django.urls import reverse
 from rest_framework import mixins, serializers
 
-from annotations.api.base import Body, Data, InProject, action, operation, text
+from annotations.api.base import Body, Data, InProject, action, operation
 from annotations.http import full_address
 from annotations.models import Invitation, Membership, Role
 from annotations.services.accounts import members
@@ -24,21 +24,21 @@ class RoleSerializer(Body):
     role = serializers.ChoiceField(Role.choices)
 
 
-class WorkSerializer(serializers.Serializer):
+class ReviewCountsSerializer(serializers.Serializer):
     actions = serializers.IntegerField()
     answers = serializers.IntegerField()
     acceptance = serializers.FloatField(allow_null=True)
 
 
-class PersonSerializer(serializers.Serializer):
-    total = WorkSerializer()
-    days = serializers.DictField(child=WorkSerializer())
+class MemberStatisticsSerializer(serializers.Serializer):
+    total = ReviewCountsSerializer()
+    days = serializers.DictField(child=ReviewCountsSerializer())
     documents = serializers.IntegerField(help_text="Assigned to them.")
     waiting = serializers.IntegerField()
 
 
-class PaceSerializer(serializers.Serializer):
-    people = serializers.DictField(child=PersonSerializer())
+class TeamStatisticsSerializer(serializers.Serializer):
+    people = serializers.DictField(child=MemberStatisticsSerializer())
     weeks_left = serializers.FloatField(allow_null=True)
 
 
@@ -63,8 +63,8 @@ class Members(mixins.ListModelMixin, InProject):
         members.remove(self.user, self.project, self.get_object().user.username)
 
     @action(detail=False)
-    @operation(returns=PaceSerializer)
-    def pace(self) -> team_statistics.Pace:
+    @operation(returns=TeamStatisticsSerializer)
+    def pace(self) -> team_statistics.TeamStatistics:
         """Each person's work, in all and by day."""
         return team_statistics.measure(self.project)
 
@@ -75,8 +75,10 @@ class InvitationSerializer(serializers.ModelSerializer):
         fields = ["id", "role", "note", "expires_at"]
 
 
-class NewInvitationSerializer(RoleSerializer):
-    note = text(200)
+class NewInvitationSerializer(Body, serializers.ModelSerializer):
+    class Meta:
+        model = Invitation
+        fields = ["role", "note"]
 
 
 class InvitationLinkSerializer(serializers.Serializer):

@@ -5,13 +5,14 @@ from annotations.models.exports import ExportedFile, Schema
 from annotations.models.jobs import Heartbeat, Job, JobFile
 from annotations.models.mentions import EntityType, Mention, Origin, State, Status
 from annotations.models.projects import Installation, Membership, Project, Role
-from annotations.models.quality import Opinion, Reading, Sample, Tally
+from annotations.models.quality import AuditPassage, Opinion, Sample, Tally
 from annotations.models.register import Entity, EntityChange, Identifier
 from annotations.models.suggestions import ModelVersion, Suggestion
 
 __all__ = [
     "ApiToken",
     "Attempt",
+    "AuditPassage",
     "Batch",
     "Decision",
     "Document",
@@ -32,7 +33,6 @@ __all__ = [
     "Opinion",
     "Origin",
     "Project",
-    "Reading",
     "Role",
     "Sample",
     "Schema",

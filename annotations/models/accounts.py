@@ -28,7 +28,7 @@ class Invitation(models.Model):
 
 
 class Attempt(models.Model):
-    """A recent try at something that is throttled, where every web process can count it."""
+    """A recent throttled attempt. It is in the database so that all web processes count it."""
 
     subject = models.CharField(max_length=64, db_index=True)
     at = models.DateTimeField(default=timezone.now, db_index=True)

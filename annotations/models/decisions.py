@@ -21,7 +21,7 @@ class Batch(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="batches")
     kind = models.CharField(max_length=10, choices=Kind)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
-    # Outlives the account.
+    # Kept when the account is deleted.
     username = models.CharField(max_length=150, blank=True)
     note = models.TextField(blank=True)
     # Chosen by the client, so that a request sent twice counts once.
@@ -37,7 +37,7 @@ class Batch(models.Model):
 
 
 class Decision(models.Model):
-    """What a mention became. Append-only: an undo is a new row."""
+    """One answer given to a mention. Append-only: an undo is a new row."""
 
     batch = models.ForeignKey(Batch, models.CASCADE, related_name="decisions")
     mention = models.ForeignKey(Mention, models.CASCADE, related_name="decisions")

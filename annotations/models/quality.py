@@ -17,7 +17,7 @@ class Sample(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="samples")
     kind = models.CharField(max_length=10, choices=Kind)
     population = models.PositiveIntegerField()
-    # For an audit: who stood behind the edition's annotations when it was drawn.
+    # For an audit: the edition's annotations, counted by status and by validator.
     census = models.JSONField(default=dict)
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -40,17 +40,17 @@ class Opinion(models.Model):
     state = models.CharField(max_length=16, choices=State, blank=True)
     entity = models.ForeignKey(Entity, models.SET_NULL, null=True, related_name="+")
     label = models.TextField(blank=True)
-    # The two answers as they compared at the time, so that later mending improves no figure.
+    # The two answers as compared at the time, so that later corrections change no figure.
     first_answer = models.CharField(max_length=24, blank=True)
     second_answer = models.CharField(max_length=24, blank=True)
     ruling = models.CharField(max_length=10, choices=Ruling, blank=True)
     judge = models.CharField(max_length=150, blank=True)
 
 
-class Reading(models.Model):
+class AuditPassage(models.Model):
     """A document of an audit, or an equal part of a long one, and what its reader found."""
 
-    sample = models.ForeignKey(Sample, models.CASCADE, related_name="readings")
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="passages")
     document = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="+")
     part = models.PositiveIntegerField()
     parts = models.PositiveIntegerField()
@@ -64,14 +64,14 @@ class Reading(models.Model):
     wrong_automatic = models.PositiveIntegerField(default=0)
     # Annotations that the reader had validated, and so did not check independently.
     own = models.PositiveIntegerField(default=0)
-    # Over each distinct name and answer, the square of how often it occurs.
+    # The sum of squared counts of each (name, answer) pair, for the design effect.
     repeats = models.PositiveIntegerField(default=0)
     # Each fault as [kind, name, answer].
     findings = models.JSONField(default=list)
 
 
 class Tally(models.Model):
-    """One person's reviewing on one day. Derived from the history by services.pace."""
+    """One person's review counts for one day, cached from the history."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="tallies")
     username = models.CharField(max_length=150)

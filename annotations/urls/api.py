@@ -31,7 +31,7 @@ IN_PROJECT = {
     "members": team.Members,
     "mentions": review.Mentions,
     "models": projects.Models,
-    "readings": quality.Readings,
+    "readings": quality.AuditPassages,
     "search": review.Search,
     "undo": history.Undo,
 }

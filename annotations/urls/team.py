@@ -18,7 +18,7 @@ pages = [
     path("quality/automatic/", quality.accept, name="quality-automatic"),
     path("quality/audits/", quality.audits, name="quality-audits"),
     path("quality/audits/<int:pk>/", quality.audits, name="quality-audit"),
-    path("quality/readings/<int:pk>/", quality.reading, name="quality-reading"),
+    path("quality/readings/<int:pk>/", quality.passage, name="quality-reading"),
 ]
 
 urlpatterns = [path("p/<str:slug>/", include(pages))]

@@ -17,6 +17,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from annotations.http import full_address
+from annotations.models import ApiToken, Installation
 from annotations.services.accounts import accounts, members, throttle
 from annotations.services.knowledge import wikidata
 from annotations.views.base import Request
@@ -24,10 +25,11 @@ from linking.errors import DelicateError
 
 BROWSER_COOKIE = "known_browser"
 RESET_MAILS = 3
+TokenForm = forms.modelform_factory(ApiToken, fields=["name"])
 
 
 def _browser_mark(user: User) -> str:
-    """Shows that a browser has known the account's present password."""
+    """A cookie value which proves that a browser has logged in with the current password."""
     return salted_hmac(BROWSER_COOKIE, f"{user.pk}:{user.password}", algorithm="sha256").hexdigest()
 
 
@@ -104,11 +106,8 @@ class NewAccountForm(auth_forms.UserCreationForm):
 
 
 class SetupForm(NewAccountForm):
-    contact = forms.CharField(
-        label="Contact address for Wikidata (optional)",
-        required=False,
-        max_length=200,
-        help_text=wikidata.NOTICE,
+    contact = Installation._meta.get_field("wikidata_contact").formfield(
+        label="Contact address for Wikidata (optional)", help_text=wikidata.NOTICE
     )
 
 
@@ -192,11 +191,8 @@ class ChangePassword(auth_views.PasswordChangeView):
 
 
 class EmailForm(forms.Form):
-    email = forms.EmailField(
-        label="Email address",
-        required=False,
-        max_length=254,
-        help_text="Used only to reset a forgotten password.",
+    email = User._meta.get_field("email").formfield(
+        help_text="Used only to reset a forgotten password."
     )
     password = forms.CharField(
         label="Your password",
@@ -217,7 +213,7 @@ def account(request: Request) -> HttpResponse:
             messages.success(request, "Your address is saved.")
             return redirect("account")
         form.add_error("password", "That is not your password.")
-    context = {"form": form, "tokens": user.api_tokens.order_by("pk")}
+    context = {"form": form, "token_form": TokenForm(), "tokens": user.api_tokens.order_by("pk")}
     if user.is_staff:
         context["others"] = User.objects.exclude(pk=user.pk).order_by("username")
     return render(request, "accounts/account.html", context)

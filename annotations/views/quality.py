@@ -41,14 +41,14 @@ def agreement(request: Request, project: Project) -> HttpResponse:
         "by_editor": figures[1:],
         "mine": double_review.waiting_for(request.user, project).count(),
         "open": double_review.disagreements(project).filter(ruling="").count(),
-        "max_size": double_review.MAX_SIZE,
+        "sizes": (double_review.MIN_SIZE, double_review.MAX_SIZE),
     }
     return render(request, "quality/agreement.html", context)
 
 
 @project_view(Role.EDITOR)
 def next_opinion(request: Request, project: Project) -> HttpResponse:
-    """Any of the next few, so that colleagues who work at once seldom meet."""
+    """Pick at random among the next few, so that colleagues seldom get the same mention."""
     waiting = double_review.waiting_for(request.user, project).values_list("pk", flat=True)
     if pks := list(waiting[:PAGE]):
         return redirect("quality-opinion", project.slug, random.choice(pks))
@@ -113,6 +113,7 @@ def accept(request: Request, project: Project) -> HttpResponse:
     runs = activity.Selection(kind=Batch.Kind.AUTOMATIC)
     context = {
         "target": f"{percent:g}",
+        "targets": [f"{100 * t:g}" for t in (automatic.LOWEST_TARGET, automatic.HIGHEST_TARGET)],
         "detected": asked["detected"],
         "plan": automatic.plan(project, percent / 100, asked["detected"]),
         "provisional": automatic.PROVISIONAL,
@@ -129,18 +130,18 @@ def audits(request: Request, project: Project, pk: int | None = None) -> HttpRes
     samples = project.samples.filter(kind=Sample.Kind.AUDIT)
     sample = samples.first() if pk is None else get_object_or_404(samples, pk=pk)
     context: dict[str, object] = {"samples": samples[:PAGE], "sample": sample}
-    context["max_size"] = audit.MAX_SIZE
+    context["sizes"] = audit.MIN_SIZE, audit.MAX_SIZE
     if sample:
-        readings = sample.readings.select_related("document").order_by("pk")
+        passages = sample.passages.select_related("document").order_by("pk")
         context |= {
             "report": audit_report.report(sample),
-            "page": Paginator(readings, 50).get_page(request.GET.get("page")),
-            "next": readings.filter(read_at=None).exclude(document=None).first(),
+            "page": Paginator(passages, 50).get_page(request.GET.get("page")),
+            "next": passages.filter(read_at=None).exclude(document=None).first(),
         }
     return render(request, "quality/audit.html", context)
 
 
-class Run(NamedTuple):
+class Segment(NamedTuple):
     """Words that are all inside a name or all outside, and the mentions that end with them."""
 
     text: str
@@ -148,22 +149,22 @@ class Run(NamedTuple):
     ending: list[Mention]
 
 
-def _runs(sheet: audit.Sheet) -> Iterator[Run]:
-    edges = {sheet.start, sheet.start + len(sheet.text)}
-    edges.update(edge for mention in sheet.mentions for edge in (mention.start, mention.end))
-    ahead, inside = sheet.mentions[::-1], []
+def _segments(content: audit.PassageContent) -> Iterator[Segment]:
+    edges = {content.start, content.start + len(content.text)}
+    edges.update(edge for mention in content.mentions for edge in (mention.start, mention.end))
+    ahead, inside = content.mentions[::-1], []
     for start, end in pairwise(sorted(edges)):
         while ahead and ahead[-1].start <= start:
             inside.append(ahead.pop())
-        text = sheet.text[start - sheet.start : end - sheet.start]
-        yield Run(text, bool(inside), [m for m in reversed(inside) if m.end == end])
+        text = content.text[start - content.start : end - content.start]
+        yield Segment(text, bool(inside), [m for m in reversed(inside) if m.end == end])
         inside = [mention for mention in inside if mention.end > end]
 
 
 @project_view(Role.EDITOR)
-def reading(request: Request, project: Project, pk: int) -> HttpResponse:
+def passage(request: Request, project: Project, pk: int) -> HttpResponse:
     found = get_object_or_404(audit.of_project(project), pk=pk)
-    context: dict[str, object] = {"reading": found}
+    context: dict[str, object] = {"passage": found}
     if request.method == "POST":
         asked = inputs.read(request.POST, fingerprint=inputs.text(), missed=inputs.text(50_000))
         faulty = inputs.numbers(request.POST.getlist("faulty"))
@@ -174,7 +175,7 @@ def reading(request: Request, project: Project, pk: int) -> HttpResponse:
         except DelicateError as error:
             context |= {"error": error, "faulty": faulty, "missed": asked["missed"]}
     if not found.read_at:
-        sheet = audit.sheet(found)
-        context.setdefault("faulty", [m.pk for m in sheet.mentions if m.state in UNDECIDED])
-        context |= {"sheet": sheet, "runs": _runs(sheet), "undecided": UNDECIDED}
-    return render(request, "quality/reading.html", context)
+        content = audit.content_of(found)
+        context.setdefault("faulty", [m.pk for m in content.mentions if m.state in UNDECIDED])
+        context |= {"content": content, "segments": _segments(content), "undecided": UNDECIDED}
+    return render(request, "quality/passage.html", context)

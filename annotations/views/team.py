@@ -1,8 +1,9 @@
-"""The lead's view of the team: members, invitations, assignments and pace."""
+"""The lead's view of the team: members, invitations, assignments and statistics."""
 
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.db.models import Q
+from django.forms import modelform_factory
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
@@ -13,7 +14,7 @@ from django.views.decorators.http import require_POST
 
 from annotations import charts
 from annotations.http import full_address
-from annotations.models import Project, Role, State
+from annotations.models import Invitation, Project, Role, State
 from annotations.services.accounts import members
 from annotations.services.review import review
 from annotations.services.team import team_statistics
@@ -23,6 +24,7 @@ from annotations.views.base import Request, project_view
 PAGE = 50
 # Neither of these can be a username.
 NOBODY, OTHERS = "(nobody)", "(others)"
+InvitationForm = modelform_factory(Invitation, fields=["role", "note"])
 
 
 @project_view(Role.LEAD)
@@ -32,19 +34,21 @@ def team(request: Request, project: Project) -> HttpResponse:
     roles = {member.user.get_username(): member.role for member in memberships}
     names = [*roles, *sorted(figures.people.keys() - {"", *roles})]
     context = {
-        "pace": figures,
+        "statistics": figures,
         "people": [
-            (n, roles.get(n), figures.people.get(n, team_statistics.Person())) for n in names
+            (n, roles.get(n), figures.people.get(n, team_statistics.MemberStatistics()))
+            for n in names
         ],
         "unassigned": figures.people.get(""),
         "roles": Role.choices,
+        "form": InvitationForm(initial={"role": Role.EDITOR}),
         "invitations": members.open_invitations().filter(project=project),
         "charts": _charts(figures),
     }
     return render(request, "team/team.html", context)
 
 
-def _charts(figures: team_statistics.Pace) -> list[charts.Chart]:
+def _charts(figures: team_statistics.TeamStatistics) -> list[charts.Chart]:
     states = [state for state in State if state in figures.states]
     progress = charts.bars(
         "Mentions by state",
@@ -68,7 +72,7 @@ def _charts(figures: team_statistics.Pace) -> list[charts.Chart]:
 @require_POST
 @never_cache
 def invite(request: Request, project: Project) -> HttpResponse:
-    asked = inputs.read(request.POST, role=inputs.text(), note=inputs.text(200))
+    asked = inputs.read(request.POST, **InvitationForm().fields)
     invitation, token = members.invite(request.user, project, **asked)
     link = full_address(request, reverse("join", args=[token]))
     return render(request, "team/invitation.html", {"invitation": invitation, "secret": link})

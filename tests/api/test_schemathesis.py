@@ -36,7 +36,7 @@ def test_the_api_keeps_to_its_schema(live_server, samples, lead, editor, tmp_pat
     rows = {
         "double-review": double_review.draw(lead, samples, 5).opinions.first(),
         "audits": (sample := audit.draw(lead, samples, 2)),
-        "readings": sample.readings.first(),
+        "readings": sample.passages.first(),
         "documents": samples.documents.first(),
         "entities": samples.entities.first(),
         "mentions": samples.mentions.first(),

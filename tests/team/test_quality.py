@@ -5,7 +5,7 @@ import pytest
 from django.urls import reverse
 from sklearn.metrics import cohen_kappa_score
 
-from annotations.models import Mention, Reading
+from annotations.models import AuditPassage, Mention
 from annotations.services.jobs import runner
 from annotations.services.quality import audit, audit_report, automatic, double_review, estimates
 from annotations.services.register import register
@@ -139,13 +139,13 @@ def test_provisional_probabilities_accept_nothing(client, project, lead, write, 
 
 def test_the_figures_follow_the_papers_table(project):
     sample = project.samples.create(kind="audit", population=9)
-    sample.readings.create(part=1, parts=1, read_at="2020-01-01T00:00Z")
-    sample.readings.create(part=1, parts=1, document=project.documents.create())
+    sample.passages.create(part=1, parts=1, read_at="2020-01-01T00:00Z")
+    sample.passages.create(part=1, parts=1, document=project.documents.create())
     for counts, published in [
         ((403, 13, 10), [96.8, 94.4, 95.6]),
         ((215, 18, 64), [91.6, 70.6, 79.8]),
     ]:
-        Reading.objects.update(
+        AuditPassage.objects.update(
             **dict(zip(["annotations", "wrong", "missing"], counts, strict=True))
         )
         report = audit_report.report(sample)
@@ -159,8 +159,8 @@ def test_an_audit_ends_in_a_statement_of_who_checked_what(project, lead, editor,
         mentions = write("[Amendola] a [Roma] con [Bruto] e Cesare")
         decide(editor, mentions[:2], "Q1")
     sample = audit.draw(lead, project, 3)
-    for reader, reading in zip([lead, lead, editor], sample.readings.all(), strict=True):
-        sheet = audit.sheet(reading)
+    for reader, reading in zip([lead, lead, editor], sample.passages.all(), strict=True):
+        sheet = audit.content_of(reading)
         faulty = [mention.pk for mention in sheet.mentions[1:]]
         with pytest.raises(DelicateError, match="“Cassio” is not in this text"):
             audit.record(reader, project, reading.pk, sheet.fingerprint, faulty, ["Cassio"])
@@ -185,7 +185,7 @@ def test_the_parts_of_a_long_document_hold_each_name_once(
     monkeypatch.setattr(audit, "PART_LENGTH", 17)
     mentions = write("𝔄 a [Giovanni Amendola] e " * 5)
     decide(lead, mentions, "Q1")
-    sheets = [audit.sheet(r) for r in audit.draw(lead, project, 99).readings.order_by("part")]
+    sheets = [audit.content_of(r) for r in audit.draw(lead, project, 99).passages.order_by("part")]
     assert len(sheets) > 5
     assert [mention for sheet in sheets for mention in sheet.mentions] == mentions
     for sheet in sheets:

@@ -72,8 +72,8 @@ def fill(items, lead, member, write, decide, suggest):
         given, opinion, *_ = double_review.draw(lead, project, 9).opinions.order_by("first")
         double_review.give(lead, project, given.pk, "linked", "Q2")
         sample = audit.draw(lead, project, 9)
-        read, reading, *_ = sample.readings.all()
-        audit.record(lead, project, read.pk, audit.sheet(read).fingerprint, [], [HOSTILE])
+        read, reading, *_ = sample.passages.all()
+        audit.record(lead, project, read.pk, audit.content_of(read).fingerprint, [], [HOSTILE])
         invitation, _ = members.invite(lead, project, "editor", HOSTILE)
         rows = {"entity": entity, "opinion": opinion, "sample": sample, "reading": reading}
         return rows | {

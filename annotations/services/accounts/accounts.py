@@ -12,6 +12,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from django.utils.http import urlsafe_base64_encode
 
 from annotations.models import ApiToken, Installation, Project, Role
+from annotations.services.database.validation import save_valid
 from annotations.services.knowledge import wikidata
 from linking.errors import DelicateError
 
@@ -70,13 +71,10 @@ def reset_path(operator: User | None, username: str) -> str:
 
 def create_token(user: User, name: str) -> tuple[ApiToken, str]:
     """A new API token and its secret, which cannot be shown again."""
-    name = name.strip()
-    if not 0 < len(name) <= 100:
-        raise DelicateError("A token needs a name of at most 100 characters.")
     if user.api_tokens.count() >= MAX_TOKENS:
         raise DelicateError(f"An account has at most {MAX_TOKENS} tokens. Revoke one first.")
     secret = f"dlc_{secrets.token_urlsafe(32)}"
-    return user.api_tokens.create(name=name, digest=digest(secret)), secret
+    return save_valid(ApiToken(user=user, name=name.strip(), digest=digest(secret))), secret
 
 
 def revoke_token(user: User, pk: int) -> None:

@@ -11,15 +11,10 @@ from django.utils import timezone
 
 from annotations.models import Document, Invitation, Membership, Project, Role
 from annotations.services.accounts import access, accounts
+from annotations.services.database.validation import save_valid
 from linking.errors import DelicateError
 
 INVITATION_DAYS = 7
-
-
-def _role(name: str) -> Role:
-    if name not in Role.values:
-        raise DelicateError(f"“{name}” is not a role: choose viewer, editor or lead.")
-    return Role(name)
 
 
 def invite(
@@ -28,14 +23,15 @@ def invite(
     """An invitation and the token for its link (URL name `join`), which cannot be shown again."""
     access.require(user, project, Role.LEAD)
     token = secrets.token_urlsafe(24)
-    invitation = project.invitations.create(
-        role=_role(role),
-        note=note.strip()[:200],
+    invitation = Invitation(
+        project=project,
+        role=role,
+        note=note.strip(),
         digest=accounts.digest(token),
         author=user,
         expires_at=timezone.now() + timedelta(days=INVITATION_DAYS),
     )
-    return invitation, token
+    return save_valid(invitation), token
 
 
 def open_invitations() -> QuerySet[Invitation]:
@@ -70,7 +66,7 @@ def join(token: str, user: User) -> Project:
 
 @contextmanager
 def _changing(user: User | None, project: Project, username: str) -> Iterator[Membership]:
-    """Change a membership, and take from it what its new role does not allow."""
+    """Change a membership, then drop invitations and assignments that it no longer allows."""
     with project.locked():
         access.require(user, project, Role.LEAD)
         member = project.memberships.filter(user__username=username).first()
@@ -87,13 +83,13 @@ def _changing(user: User | None, project: Project, username: str) -> Iterator[Me
 
 def set_role(user: User | None, project: Project, username: str, role: str) -> Membership:
     with _changing(user, project, username) as member:
-        member.role = _role(role)
-        member.save(update_fields=["role"])
+        member.role = role
+        save_valid(member)
     return member
 
 
 def remove(user: User | None, project: Project, username: str) -> None:
-    """Their decisions stay, under their name."""
+    """Remove a member. Their decisions stay, under their name."""
     with _changing(user, project, username) as member:
         member.delete()
 

@@ -14,10 +14,10 @@ from django.db.models.functions import Substr
 from django.utils import timezone
 
 from annotations.models import (
+    AuditPassage,
     DocumentVersion,
     Mention,
     Project,
-    Reading,
     Role,
     Sample,
     State,
@@ -27,7 +27,7 @@ from annotations.services.accounts import access
 from linking.errors import DelicateError
 from linking.text import fold
 
-MAX_SIZE = 500
+MIN_SIZE, MAX_SIZE = 2, 500
 # A longer document is sampled in equal parts, so that an edition in one file can be audited.
 PART_LENGTH = 10_000
 MARGIN = 200
@@ -38,8 +38,8 @@ ANNOTATED = (State.LINKED, State.NIL)
 def draw(user: User | None, project: Project, size: int) -> Sample:
     """Sample all documents, reviewed or not, so that the figures hold for the whole edition."""
     access.require(user, project, Role.LEAD)
-    if not 2 <= size <= MAX_SIZE:
-        raise DelicateError(f"An audit reads from 2 to {MAX_SIZE} documents.")
+    if not MIN_SIZE <= size <= MAX_SIZE:
+        raise DelicateError(f"An audit reads from {MIN_SIZE} to {MAX_SIZE} documents.")
     lengths = project.documents.filter(current__length__gt=0).values_list("pk", "current__length")
     counts = [(pk, math.ceil(length / PART_LENGTH)) for pk, length in lengths]
     units = [(pk, part, parts) for pk, parts in counts for part in range(1, parts + 1)]
@@ -50,8 +50,8 @@ def draw(user: User | None, project: Project, size: int) -> Sample:
         sample = project.samples.create(
             kind=Sample.Kind.AUDIT, population=len(units), census=census
         )
-        Reading.objects.bulk_create(
-            Reading(sample=sample, document_id=pk, part=part, parts=parts)
+        AuditPassage.objects.bulk_create(
+            AuditPassage(sample=sample, document_id=pk, part=part, parts=parts)
             for pk, part, parts in random.sample(units, min(size, len(units)))
         )
     return sample
@@ -68,13 +68,13 @@ def _census(project: Project) -> dict[str, object]:
     }
 
 
-def of_project(project: Project) -> QuerySet[Reading]:
-    return Reading.objects.filter(sample__project=project).order_by("pk")
+def of_project(project: Project) -> QuerySet[AuditPassage]:
+    return AuditPassage.objects.filter(sample__project=project).order_by("pk")
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """What is to be read. `text` starts at `start`; the margins belong to neighbouring parts."""
+class PassageContent:
+    """A passage's text, which begins at offset `start`, with some context on either side."""
 
     start: int
     before: str
@@ -89,20 +89,22 @@ class Sheet:
         return hashlib.sha256(repr((self.text, answers)).encode()).hexdigest()[:16]
 
 
-def sheet(reading: Reading) -> Sheet:
-    if reading.document is None:
+def content_of(passage: AuditPassage) -> PassageContent:
+    if passage.document is None:
         raise DelicateError("This document has been deleted from the project.")
-    version = DocumentVersion.objects.filter(pk=reading.document.current_id or 0)
+    version = DocumentVersion.objects.filter(pk=passage.document.current_id or 0)
     length = version.values_list("length", flat=True).get()
-    start, end = (length * part // reading.parts for part in (reading.part - 1, reading.part))
+    start, end = (length * part // passage.parts for part in (passage.part - 1, passage.part))
     first = max(start - MARGIN, 0)
     words = version.values_list(Substr("text", first + 1, end + MARGIN - first), flat=True).get()
-    mentions = reading.document.mentions.filter(start__gte=start, start__lt=end)
+    mentions = passage.document.mentions.filter(start__gte=start, start__lt=end)
     names = mentions.exclude(state=State.NOT_NAME).select_related("entity", "decision__batch")
     found = list(names.order_by("start", "-end"))
     # A name that starts here is read here, even if it runs over the edge.
     edge = max([end, *(mention.end for mention in found)]) - first
-    return Sheet(start, words[: start - first], words[start - first : edge], words[edge:], found)
+    return PassageContent(
+        start, words[: start - first], words[start - first : edge], words[edge:], found
+    )
 
 
 def record(
@@ -112,31 +114,31 @@ def record(
     fingerprint: str,
     faulty: Collection[int],
     missed: Sequence[str],
-) -> Reading:
-    """Save a reading, once. It changes no link.
+) -> AuditPassage:
+    """Save a reader's findings, once. No link changes.
 
     `faulty` are mentions: wrong if annotated, and otherwise missing. `missed` are names that are
     not marked at all, one for each occurrence.
     """
     access.require(user, project, Role.EDITOR)
     with project.locked():
-        reading = of_project(project).filter(pk=pk, read_at=None).first()
-        if reading is None:
+        passage = of_project(project).filter(pk=pk, read_at=None).first()
+        if passage is None:
             raise DelicateError("This document has been read, or is not in an audit.")
-        read = sheet(reading)
-        if fingerprint != read.fingerprint or set(faulty) - {m.pk for m in read.mentions}:
+        content = content_of(passage)
+        if fingerprint != content.fingerprint or set(faulty) - {m.pk for m in content.mentions}:
             raise DelicateError("This document changed while you were reading it. Check it again.")
-        _count(reading, read, user, set(faulty), _in_text(missed, read))
-        reading.username, reading.read_at = user.get_username(), timezone.now()
-        reading.save()
-    return reading
+        _count(passage, content, user, set(faulty), _in_text(missed, content))
+        passage.username, passage.read_at = user.get_username(), timezone.now()
+        passage.save()
+    return passage
 
 
-def _in_text(missed: Sequence[str], read: Sheet) -> list[str]:
+def _in_text(missed: Sequence[str], content: PassageContent) -> list[str]:
     names = [name.strip() for name in missed if name.strip()]
     if len(names) > MAX_MISSED:
-        raise DelicateError(f"A reading lists at most {MAX_MISSED:,} missed names.")
-    text = fold(read.text + read.after)
+        raise DelicateError(f"A reader lists at most {MAX_MISSED:,} missed names.")
+    text = fold(content.text + content.after)
     for name, count in Counter(names).items():
         if not fold(name) or text.count(fold(name)) < count:
             where = "that often in" if count > 1 else "in"
@@ -144,17 +146,19 @@ def _in_text(missed: Sequence[str], read: Sheet) -> list[str]:
     return names
 
 
-def _count(reading: Reading, read: Sheet, user: User, faulty: set[int], missed: list[str]) -> None:
-    annotated = [m for m in read.mentions if m.state in ANNOTATED]
+def _count(
+    passage: AuditPassage, content: PassageContent, user: User, faulty: set[int], missed: list[str]
+) -> None:
+    annotated = [m for m in content.mentions if m.state in ANNOTATED]
     wrong = [m for m in annotated if m.pk in faulty]
-    missed = [m.surface for m in read.mentions if m.pk in faulty and m not in wrong] + missed
-    reading.annotations, reading.wrong, reading.missing = len(annotated), len(wrong), len(missed)
-    reading.automatic = sum(m.status == Status.AUTOMATIC for m in annotated)
-    reading.wrong_automatic = sum(m.status == Status.AUTOMATIC for m in wrong)
+    missed = [m.surface for m in content.mentions if m.pk in faulty and m not in wrong] + missed
+    passage.annotations, passage.wrong, passage.missing = len(annotated), len(wrong), len(missed)
+    passage.automatic = sum(m.status == Status.AUTOMATIC for m in annotated)
+    passage.wrong_automatic = sum(m.status == Status.AUTOMATIC for m in wrong)
     validated = [m.decision for m in annotated if m.status == Status.VALIDATED]
-    reading.own = sum(1 for row in validated if row and row.batch.user_id == user.pk)
-    reading.repeats = sum(n * n for n in Counter((m.key, m.entity_id) for m in annotated).values())
-    reading.findings = [
+    passage.own = sum(1 for row in validated if row and row.batch.user_id == user.pk)
+    passage.repeats = sum(n * n for n in Counter((m.key, m.entity_id) for m in annotated).values())
+    passage.findings = [
         *(["wrong", m.surface, str(m.entity or m.get_state_display())] for m in wrong),
         *(["missing", name, ""] for name in missed),
     ]

@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.dateformat import format as format_date
 from django.utils.text import get_text_list
 
-from annotations.models import Reading, Sample, Status
+from annotations.models import AuditPassage, Sample, Status
 from annotations.services.quality.estimates import Estimate, proportion
 
 
@@ -38,11 +38,11 @@ class Report:
 def report(sample: Sample) -> Report:
     """As in the DELICATE paper's table 2, a wrong annotation counts against recall too."""
     # A document deleted before it was read is no longer part of the edition.
-    drawn = list(sample.readings.exclude(document=None, read_at=None).defer("findings"))
-    read = [reading for reading in drawn if reading.read_at]
+    drawn = list(sample.passages.exclude(document=None, read_at=None).defer("findings"))
+    read = [passage for passage in drawn if passage.read_at]
 
     def total(name: str) -> int:
-        return sum(getattr(reading, name) for reading in read)
+        return sum(getattr(passage, name) for passage in read)
 
     # Within a document, the occurrences of one name tend to be right or wrong together.
     effect = max(total("repeats") / (total("annotations") or 1), 1)
@@ -85,12 +85,12 @@ def _who_decided(sample: Sample) -> str:
     return f"On {day} the edition held {total:,} annotated names: {'; '.join(parts)}."
 
 
-def _what_was_found(sample: Sample, figures: Report, read: Sequence[Reading]) -> str:
+def _what_was_found(sample: Sample, figures: Report, read: Sequence[AuditPassage]) -> str:
     assert figures.precision and figures.recall
     units = "documents or parts of long documents" if sample.census["divided"] else "documents"
     whole = len(read) == sample.population
     extent = "all" if whole else f"a random sample of {len(read):,} of"
-    readers = get_text_list(sorted({reading.username for reading in read}), "and")
+    readers = get_text_list(sorted({passage.username for passage in read}), "and")
     text = (
         f"In an audit, {readers} read in full {extent} its {sample.population:,} {units}, and "
         f"found {figures.wrong:,} of {figures.annotations:,} annotations wrong and "
@@ -102,12 +102,12 @@ def _what_was_found(sample: Sample, figures: Report, read: Sequence[Reading]) ->
             f" Among the {figures.automatic:,} automatic links read, the precision is "
             f"{_share(figures.automatic_precision, whole)}."
         )
-    if own := sum(reading.own for reading in read):
+    if own := sum(passage.own for passage in read):
         text += f" Of the annotations read, {_were(own)} checked by the person who validated them."
     return text
 
 
 def _share(estimate: Estimate, exact: bool) -> str:
-    """Rounding never hides an error."""
+    """A percentage that is never rounded up to 100."""
     value = f"{min(estimate.value, 0.999) if estimate.value < 1 else 1:.1%}"
     return value if exact else f"{value} (95% confidence interval {estimate.interval})"

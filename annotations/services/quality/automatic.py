@@ -17,7 +17,7 @@ from linking.errors import DelicateError
 from linking.progress import Progress
 
 CHUNK = 500
-LOWEST_TARGET = 0.8
+LOWEST_TARGET, HIGHEST_TARGET = 0.8, 0.999
 # However good the average, no link is accepted that is as likely wrong as right.
 FLOOR = 0.5
 BINS = 2000
@@ -43,7 +43,7 @@ class Plan:
 
 
 def _eligible(project: Project, detected: bool) -> QuerySet[Mention]:
-    """Untouched mentions with a current suggestion of a Wikidata item: never NIL in any form."""
+    """Undecided mentions whose current suggestion is a Wikidata item."""
     found = project.mentions.filter(
         freshness.CURRENT, state=State.OPEN, decision=None, suggested__startswith="Q"
     )
@@ -52,8 +52,8 @@ def _eligible(project: Project, detected: bool) -> QuerySet[Mention]:
 
 
 def plan(project: Project, target: float, detected: bool = False) -> Plan:
-    if not LOWEST_TARGET <= target < 1:
-        raise DelicateError(f"The target precision must be from {LOWEST_TARGET:.0%} to below 100%.")
+    if not LOWEST_TARGET <= round(target, 6) <= HIGHEST_TARGET:
+        raise DelicateError(f"The target is from {LOWEST_TARGET:.0%} to {HIGHEST_TARGET:.1%}.")
     eligible = _eligible(project, detected)
     # A new model makes every suggestion stale, so those that are current agree on this.
     if any(eligible.values_list("suggestion__provisional", flat=True)[:1]):

@@ -19,7 +19,7 @@ from annotations.services.suggestions.suggestions import Candidate
 from linking import records
 from linking.errors import DelicateError
 
-MAX_SIZE = 2000
+MIN_SIZE, MAX_SIZE = 1, 2000
 CHOICES = 9
 ANSWERS = [state for state in State if state not in UNDECIDED]
 
@@ -27,8 +27,8 @@ ANSWERS = [state for state in State if state not in UNDECIDED]
 def draw(user: User | None, project: Project, size: int) -> Sample:
     """Sample the validated mentions that have not been sampled before."""
     access.require(user, project, Role.LEAD)
-    if not 0 < size <= MAX_SIZE:
-        raise DelicateError(f"A sample holds from 1 to {MAX_SIZE:,} mentions.")
+    if not MIN_SIZE <= size <= MAX_SIZE:
+        raise DelicateError(f"A sample holds from {MIN_SIZE} to {MAX_SIZE:,} mentions.")
     validated = project.mentions.filter(status=Status.VALIDATED)
     fresh = validated.exclude(pk__in=of_project(project).values("first__mention"))
     population = list(fresh.values_list("decision", flat=True))
@@ -42,21 +42,21 @@ def draw(user: User | None, project: Project, size: int) -> Sample:
 
 
 def of_project(project: Project) -> QuerySet[Opinion]:
-    """For leads only: these rows lead to the first answer."""
+    """All of the project's opinions. They reveal the first answer, so show them only to leads."""
     return Opinion.objects.filter(sample__project=project).order_by("pk")
 
 
 def waiting_for(user: User, project: Project) -> QuerySet[Opinion]:
-    """The opinions that this person may give: none on a mention that they have had a hand in."""
+    """The opinions that this person may give: those on mentions that they never decided."""
     theirs = Decision.objects.filter(mention=OuterRef("first__mention"), batch__user=user)
     involved = Exists(theirs.exclude(status__in=[Status.IMPORTED, Status.AUTOMATIC]))
     return of_project(project).filter(~involved, state="", first__mention__vanished=False)
 
 
 def choices(project: Project, opinion: Opinion, query: str = "") -> list[Candidate]:
-    """What was on offer before anyone answered, or else a search, with nothing that ranks it.
+    """The candidates shown before the first answer, or search hits, in alphabetical order.
 
-    Today's suggestions will not do: they have learnt from the first answer.
+    Current suggestions would give the first answer away, since they have learnt from it.
     """
     mention = opinion.first.mention
     reviews = mention.decisions.exclude(status=Status.AUTOMATIC).order_by("pk")
@@ -66,7 +66,7 @@ def choices(project: Project, opinion: Opinion, query: str = "") -> list[Candida
         words = query or mention.surface[: search.MAX_QUERY]
         keys = [hit.id for hit in search.search(project, words, limit=CHOICES).hits]
     found = {key: entry.record() for key, entry in project.entities.by_key(keys).items()}
-    # Where it can, an item reads the same whether or not the first editor put it in the register.
+    # Prefer Wikidata's wording: the register's would show which item the first editor took.
     found |= knowledge_base().get([key for key in keys if records.is_qid(key)])
     found |= {k: records.Entity(k, k) for k in keys if k not in found and records.is_qid(k)}
     distinct = {item.id: Candidate.of(item) for item in found.values()}
@@ -91,7 +91,7 @@ def give(user: User, project: Project, pk: int, state: str, key: str = "") -> No
 
 
 def _named(project: Project, key: str) -> tuple[str, str, Entity | None]:
-    """The key, label and entry of a second opinion, which adds nothing to the register."""
+    """Resolve a second opinion to its key, label and entry, without making an entry."""
     key = records.parse_qid(key) or key
     item = knowledge_base().get([key]).get(key, records.Entity(key, key))
     if entry := project.entities.by_key([item.id]).get(item.id):

@@ -18,7 +18,7 @@ class Estimate:
 
     @property
     def interval(self) -> str:
-        """In words. Rounding only ever widens it."""
+        """The interval as text, rounded outwards."""
         low, high = math.floor(1000 * self.low) / 10, math.ceil(1000 * self.high) / 10
         return f"{low:.1f}–{high:.1f}%"
 

@@ -1,4 +1,4 @@
-"""How far a team has come and how fast it goes."""
+"""The team's progress, and each member's review counts by day."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -15,15 +15,15 @@ FIGURES = ("actions", "answers", "offered", "agreed")
 
 
 @dataclass
-class Work:
-    """Reviewing done, whether or not it was later undone."""
+class ReviewCounts:
+    """Counts of review work, including what was later undone."""
 
     actions: int = 0
     answers: int = 0
     offered: int = 0
     agreed: int = 0
 
-    def add(self, more: "Tally | Work") -> None:
+    def add(self, more: "Tally | ReviewCounts") -> None:
         for name in FIGURES:
             setattr(self, name, getattr(self, name) + getattr(more, name))
 
@@ -38,20 +38,20 @@ class Work:
 
 
 @dataclass
-class Person:
-    total: Work = field(default_factory=Work)
-    days: dict[date, Work] = field(default_factory=lambda: defaultdict(Work))
+class MemberStatistics:
+    total: ReviewCounts = field(default_factory=ReviewCounts)
+    days: dict[date, ReviewCounts] = field(default_factory=lambda: defaultdict(ReviewCounts))
     documents: int = 0
     waiting: int = 0
 
 
 @dataclass(frozen=True)
-class Pace:
-    """`people` is by username; the empty name holds the documents that are nobody's."""
+class TeamStatistics:
+    """`people` is by username; the empty name holds the unassigned documents."""
 
     states: dict[str, int]
     days: list[date]
-    people: dict[str, Person]
+    people: dict[str, MemberStatistics]
 
     @property
     def waiting(self) -> int:
@@ -69,19 +69,21 @@ class Pace:
     def weeks_left(self) -> float | None:
         return self.waiting / self.answers_last_week if self.answers_last_week else None
 
-    def busiest(self, count: int, others: str) -> dict[str, list[Work]]:
-        """Each day's work by those who did most, and under one more name by all the rest."""
+    def busiest(self, count: int, others: str) -> dict[str, list[ReviewCounts]]:
+        """Daily counts for the `count` most active members, with the rest summed as `others`."""
         done = {n: sum(p.days[day].actions for day in self.days) for n, p in self.people.items()}
-        rows: dict[str, list[Work]] = defaultdict(lambda: [Work() for _ in self.days])
+        rows: dict[str, list[ReviewCounts]] = defaultdict(
+            lambda: [ReviewCounts() for _ in self.days]
+        )
         for rank, name in enumerate(sorted(filter(done.get, done), key=lambda n: -done[n])):
             for work, day in zip(rows[name if rank < count else others], self.days, strict=True):
                 work.add(self.people[name].days[day])
         return dict(rows)
 
 
-def measure(project: Project) -> Pace:
+def measure(project: Project) -> TeamStatistics:
     catch_up(project)
-    people: dict[str, Person] = defaultdict(Person)
+    people: dict[str, MemberStatistics] = defaultdict(MemberStatistics)
     for tally in project.tallies.all():
         people[tally.username].total.add(tally)
         people[tally.username].days[tally.day].add(tally)
@@ -94,7 +96,7 @@ def measure(project: Project) -> Pace:
         people[name or ""].documents, people[name or ""].waiting = count, waiting.get(pk, 0)
     today = timezone.localdate()
     days = [today - timedelta(days=ago) for ago in reversed(range(DAYS))]
-    return Pace(states, days, dict(people))
+    return TeamStatistics(states, days, dict(people))
 
 
 def _uncounted(project: Project) -> QuerySet[Batch]:
