@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import IO
 
 from benchmarks.common import DATA
-from linking.wikidata.dumps import bare_record, read_dump
+from linking.streams import bare_record
+from linking.wikidata.dumps import read_dump
 
 SAMPLES = ("wikidata-20151109-first1000.json.bz2", "opentapioca-2019-635-items.ndjson.bz2")
 COPIES = 3

@@ -10,8 +10,7 @@ from pathlib import Path
 
 from annotations.formats import sources
 from annotations.formats.core import parsing
-from linking import tables
-from linking.wikidata import streams
+from linking import streams, tables
 from tests.support.installation import MANAGE, Installation
 
 CAP = 500 * 2**20

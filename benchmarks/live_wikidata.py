@@ -11,7 +11,7 @@ from linking.ranking.examples import undecided
 from linking.ranking.memory import Memory
 from linking.ranking.model import Model
 from linking.records import Document, is_qid
-from linking.wikidata.live import patiently
+from linking.wikidata.fetcher import with_retries
 from tests.support.wikidata_server import WikidataServer
 
 
@@ -45,7 +45,7 @@ def _measure(corpus: str, server: WikidataServer) -> dict[str, float]:
     }
     with fetching.connect("it") as live:
         registered = [link.identifier for link in gold_links(train) if is_qid(link.identifier)]
-        patiently(lambda: live.fetch(registered))
+        with_retries(lambda: live.fetch(registered))
     return figures | {"accuracy, train's decisions %": _accuracy(kb, dev, Memory(train))}
 
 

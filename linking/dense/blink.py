@@ -98,7 +98,7 @@ class BlinkEncoder(Encoder):
         return self.tokenizer(text, add_special_tokens=False)["input_ids"]
 
     def mention_tokens(self, text: Text) -> list[int]:
-        """The two sides share what the name leaves; a short side gives its rest to the other."""
+        """Split the context budget evenly; a short side gives its remainder to the other."""
         start, end = self.tokenizer.convert_tokens_to_ids([MENTION_START, MENTION_END])
         name = [start, *self._ids(text.name)[: self.mention_length - 4], end]
         before, after = self._ids(text.before), self._ids(text.after)

@@ -1,4 +1,4 @@
-"""Taking over the paper's published entities, index and bi-encoder."""
+"""Import the paper's published entities, index and bi-encoder."""
 
 import re
 import sqlite3
@@ -91,7 +91,7 @@ def _index(folder: Path, dimension: int) -> PublishedIndex:
 
 
 def use_published_models(kb: KnowledgeBase, source: str, progress: Progress = silent) -> None:
-    """Everything is checked before the knowledge base changes. A folder is used where it lies."""
+    """Everything is checked before the knowledge base changes. A local folder is not copied."""
     folder = _locate(source, kb.path)
     name = str(folder / ENCODER)
     if not blink_settings(folder / ENCODER):

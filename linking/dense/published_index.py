@@ -1,4 +1,4 @@
-"""The paper's own FAISS index, searched where it lies."""
+"""The paper's own FAISS index, memory-mapped and searched unchanged."""
 
 from collections.abc import Collection
 from pathlib import Path

@@ -19,8 +19,8 @@ DEPTH = 50
 class VectorStore:
     """Vectors keyed by the number in a QID.
 
-    The table is the truth. The index file covers it up to a serial, and each process searches
-    the newer vectors exactly, in memory. So a vector can be found as soon as it is stored.
+    The table holds every vector. The index file covers it up to a serial number, and each process
+    searches the newer vectors exactly, in memory, so a vector can be found once it is stored.
     """
 
     def __init__(self, folder: Path, dimension: int) -> None:
@@ -35,7 +35,7 @@ class VectorStore:
 
     @property
     def squared_length(self) -> float:
-        """That of every entity's vector, which turns a dot product into a distance."""
+        """The squared length that all entity vectors share, to turn dot products into distances."""
         return self.published.squared_length if self.published else 1.0
 
     def get(self, numbers: Collection[int]) -> dict[int, np.ndarray]:

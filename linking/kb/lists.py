@@ -10,10 +10,9 @@ import orjson
 from linking.errors import DelicateError
 from linking.progress import Progress
 from linking.records import TYPES, Entity, Office, parse_qid
+from linking.streams import bare_record, batches, head
 from linking.tables import MAX_BYTES, Warn, read_table
 from linking.text import fold
-from linking.wikidata.dumps import bare_record
-from linking.wikidata.streams import batches, head
 
 ReadDate = Callable[[str], str | None]
 """Turns a date in some other spelling into ISO 8601, or raises a DelicateError."""

@@ -1,4 +1,4 @@
-"""DELICATE as the paper has it: nine features, boosted trees and a threshold for NIL.
+"""The paper's own re-ranker: nine features, boosted trees and a threshold for NIL.
 
 Where the paper's text and its authors' code differ, this follows the code.
 """
@@ -14,7 +14,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 from linking.errors import DelicateError
 from linking.records import Candidate, Document, Suggestion
 from linking.systems import Suggestions
-from linking.systems.blocks import Block, Retrieval
+from linking.systems.blocks import CandidateBlock, Retrieval
 
 FEATURES = (
     "distance",
@@ -62,7 +62,7 @@ def _days(earlier: str | None, later: str | None) -> int:
         return 0
 
 
-def features(block: Block) -> np.ndarray:
+def features(block: CandidateBlock) -> np.ndarray:
     """A row of FEATURES for each candidate."""
     distances = block.distances
     of_block = [distances.min(), distances.max(), distances.mean(), np.median(distances)]
@@ -85,7 +85,7 @@ def features(block: Block) -> np.ndarray:
     return np.array(rows, float)
 
 
-def sample(block: Block, negatives: int, random: np.random.Generator) -> list[int]:
+def sample(block: CandidateBlock, negatives: int, random: np.random.Generator) -> list[int]:
     """The right candidate's row, then wrong ones from both sides of the median distance.
 
     A block without the right candidate gives nothing.
@@ -128,7 +128,7 @@ class AsPublished:
         blocks = self.retrieval.blocks(documents, self.parameters.block)
         return {block.key: self._suggest(block) for block in blocks}
 
-    def _suggest(self, block: Block) -> Suggestion:
+    def _suggest(self, block: CandidateBlock) -> Suggestion:
         if not block.entities:
             return Suggestion((), none=1.0, nil=1.0)
         rows = features(block)

@@ -17,8 +17,8 @@ DOCUMENTS_AT_ONCE = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Block:
-    """Nearest first."""
+class CandidateBlock:
+    """One mention's candidates, nearest first. "Block" is the paper's word."""
 
     document: Document
     position: int
@@ -39,7 +39,7 @@ class Retrieval:
     kb: KnowledgeBase
     dense: "DenseRetriever"
 
-    def blocks(self, documents: Sequence[Document], size: int) -> Iterator[Block]:
+    def blocks(self, documents: Sequence[Document], size: int) -> Iterator[CandidateBlock]:
         for some in chunks(documents, DOCUMENTS_AT_ONCE):
             all_hits = self.dense.search(self.dense.names(some), size)
             known = self.kb.get({qid for hits in all_hits for qid in hits.ids})
@@ -51,4 +51,4 @@ class Retrieval:
                         rows.setdefault(known[qid].id, row)
                 kept = list(rows.values())
                 entities = [known[hits.ids[row]] for row in kept]
-                yield Block(document, position, entities, hits.distances[kept])
+                yield CandidateBlock(document, position, entities, hits.distances[kept])

@@ -1,4 +1,4 @@
-"""Two ways to a language model: on this computer, or behind an OpenAI-compatible endpoint."""
+"""Chat clients: a local transformers model, and an OpenAI-compatible endpoint."""
 
 import time
 from typing import Any

@@ -58,8 +58,8 @@ def read_answer(reply: str) -> str | None:
     return answers.pop() if len(answers) == 1 else None
 
 
-def follow(suggestion: Suggestion, answer: str | None) -> Suggestion:
-    """Make the answer the likeliest, unless it was never offered.
+def apply_answer(suggestion: Suggestion, answer: str | None) -> Suggestion:
+    """Rank the model's answer first. An answer that was not among the candidates is ignored.
 
     The model states no probability, so its choice gets half and the earlier system shares out the
     other half.
@@ -97,7 +97,7 @@ class LlmReranker:
                 document = by_id[document_id]
                 asked = question(document, document.mentions[position], suggestion)
                 answer = read_answer(self.chat(INSTRUCTIONS, asked))
-                suggestions[document_id, position] = follow(suggestion, answer)
+                suggestions[document_id, position] = apply_answer(suggestion, answer)
         return suggestions
 
     def _worth_asking(self, suggestion: Suggestion) -> bool:

@@ -7,13 +7,13 @@ import numpy as np
 
 from linking.records import Candidate, Document, Entity, Suggestion, year_of
 from linking.systems import Suggestions
-from linking.systems.blocks import Block, Retrieval
+from linking.systems.blocks import CandidateBlock, Retrieval
 
 BLOCK = 50
 SHARPNESS = 10
 
 
-def by_distance(block: Block) -> Suggestion:
+def by_distance(block: CandidateBlock) -> Suggestion:
     """A softmax over the block's own range of distances: an order, not a calibrated figure."""
     if not block.entities:
         return Suggestion((), none=1.0, nil=1.0)

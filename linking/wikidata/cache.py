@@ -20,7 +20,7 @@ _AMONG = f"shelf = ? AND key {AMONG}"
 
 
 class Cache:
-    """JSON values under keys, on named shelves."""
+    """JSON values under keys, in named groups (shelves)."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder

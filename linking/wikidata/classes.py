@@ -18,7 +18,7 @@ ROOTS = {
 }
 """The paper's appendix A."""
 
-LANDMARKS = {
+COMMON_CLASSES = {
     # human
     ("PER",): "Q5",
     # organisation, political party, university, business
@@ -34,7 +34,10 @@ LANDMARKS = {
 Wikidata's hierarchy could otherwise put every city under two types."""
 
 _FIXED = {
-    id: types for table in (ROOTS, LANDMARKS) for types, ids in table.items() for id in ids.split()
+    id: types
+    for table in (ROOTS, COMMON_CLASSES)
+    for types, ids in table.items()
+    for id in ids.split()
 }
 
 
@@ -43,7 +46,7 @@ def parents_of(item: Item) -> list[str]:
 
 
 class Classes:
-    """Walks up from a class until it meets a root or a landmark, asking about each class once."""
+    """Walks up from a class to a root or a common class, looking each class up once."""
 
     def __init__(self, lookup: Lookup) -> None:
         self._lookup = lookup
@@ -51,7 +54,7 @@ class Classes:
         self._types: dict[str, tuple[str, ...]] = dict(_FIXED)
 
     def load(self, ids: Iterable[str]) -> None:
-        """Learn the ancestors of many classes, a level to each look-up, or nothing if one fails."""
+        """Load the ancestors of many classes, one look-up per level. A failure keeps nothing."""
         learnt: dict[str, Sequence[str]] = {}
         level = set(ids)
         while unknown := sorted(id for id in level if id not in self._parents and id not in learnt):
@@ -67,8 +70,8 @@ class Classes:
         return tuple(name for name in TYPES if name in found)
 
     def _types_of(self, id: str) -> tuple[str, ...]:
-        """A class under two types says nothing, unless they are place and organisation: states
-        and municipalities really are both."""
+        """A class under two types gives no type, unless they are place and organisation: states
+        and municipalities are both."""
         if id not in self._types:
             ancestors, level = {id}, {id}
             while level := {up for below in level for up in self._parents[below]} - ancestors:

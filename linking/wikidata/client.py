@@ -1,4 +1,4 @@
-"""Requests to Wikidata's action API. Each gives a true answer or raises; none guesses."""
+"""Requests to Wikidata's action API. A failed request raises; it never looks like no hits."""
 
 import re
 import time
@@ -13,7 +13,7 @@ import orjson
 
 from linking.errors import DelicateError
 from linking.records import is_qid
-from linking.wikidata.limiter import Limiter, Wait
+from linking.wikidata.limiter import RateLimiter, RetryLater
 from linking.wikidata.statements import Item
 
 BATCH = 50
@@ -34,7 +34,7 @@ _FINAL_ERRORS = re.compile(r"badvalue|unknown_.*|param.*|toomanyvalues|.*too-lon
 T = TypeVar("T")
 
 
-class Refused(DelicateError):
+class RequestRefused(DelicateError):
     """Wikidata will never accept this request, so waiting is no use."""
 
     def __init__(self, code: str, info: str) -> None:
@@ -51,12 +51,12 @@ def user_agent(contact: str) -> str:
 
 
 class Client:
-    """`batch` marks background work, which gives way while Wikidata's replicas lag.
+    """`batch` marks background work, which pauses while Wikidata's replicas lag.
 
-    Past `deadline`, on the monotonic clock, every request but the first raises Wait.
+    Past `deadline`, on the monotonic clock, every request but the first raises RetryLater.
     """
 
-    def __init__(self, api: str, contact: str, limiter: Limiter, *, batch: bool = True) -> None:
+    def __init__(self, api: str, contact: str, limiter: RateLimiter, *, batch: bool = True) -> None:
         if not contact:
             raise DelicateError("Nothing is sent to Wikidata until a contact address is given.")
         self.deadline = float("inf")
@@ -70,7 +70,7 @@ class Client:
         self._http.close()
 
     def by_prefix(self, name: str, language: str, limit: int) -> list[str]:
-        """Items with a label or alias that begins so. An abbreviation's last stop is left off."""
+        """Search labels and aliases by prefix. An abbreviation's final stop is dropped."""
         if not (prefix := " ".join(_composed(name).split()).rstrip(". ")):
             return []
         return self._ask(
@@ -84,7 +84,7 @@ class Client:
         )
 
     def by_words(self, name: str, language: str, limit: int, offset: int = 0) -> list[str]:
-        """Items that hold all the words. Signs and capitals would be read as operators."""
+        """Full-text search. Punctuation and capitals are removed: they would be operators."""
         words = re.findall(r"[^\s\x00-&(-/:-@\[-`{-\x7f]+", _composed(name).lower())
         if not words:
             return []
@@ -105,10 +105,10 @@ class Client:
                 props=props,
                 **({"languages": languages} if languages else {}),
             )
-        except Refused as refusal:
+        except RequestRefused as refusal:
             if refusal.code != "no-such-entity":
                 raise
-        # One id that Wikidata cannot read fails the whole request. The others must not suffer.
+        # One id that Wikidata cannot read fails the whole request, so bisect to find it.
         if len(ids) == 1:
             return {ids[0]: {"id": ids[0], "missing": ""}}
         deadline, self.deadline = self.deadline, float("inf")
@@ -131,7 +131,7 @@ class Client:
 
     def _ask(self, read: Callable[[Any], T], **parameters: str | int) -> T:
         if self._answered and time.monotonic() > self.deadline:
-            raise Wait(0)
+            raise RetryLater(0)
         parameters |= {"format": "json", **({"maxlag": 5} if self._batch else {})}
         fail = self._limiter.failed
         try:
@@ -151,7 +151,7 @@ class Client:
             if "error" in reply:
                 code, info = reply["error"]["code"], reply["error"].get("info", "")
                 if _FINAL_ERRORS.fullmatch(code):
-                    raise Refused(code, info)
+                    raise RequestRefused(code, info)
                 if code == "maxlag":
                     raise fail("Wikidata's servers are lagging.", pause, batches_only=True)
                 raise fail(f"Wikidata reports a fault ({code}).", pause)

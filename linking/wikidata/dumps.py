@@ -15,14 +15,13 @@ from linking.errors import DelicateError
 from linking.kb.tables import AMONG, listed, pack, unpack
 from linking.progress import Progress, silent
 from linking.records import Entity, is_qid
+from linking.streams import BYTE_ORDER_MARK, bare_record, batches, head, truncated
 from linking.tables import Warn, ignore
 from linking.wikidata import items
 from linking.wikidata.classes import Classes, parents_of
 from linking.wikidata.scratch import Scratch, open_scratch
 from linking.wikidata.statements import part
-from linking.wikidata.streams import batches, head, truncated
 
-BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 _SCHEMA = """
@@ -30,18 +29,13 @@ CREATE TABLE items (data BLOB, classes TEXT, article TEXT);
 CREATE TABLE classes (id TEXT PRIMARY KEY, parents TEXT) WITHOUT ROWID"""
 
 
-def bare_record(line: bytes) -> bytes:
-    """Without the comma that follows it in an array. Empty for a line that holds no record."""
-    return line.removeprefix(BYTE_ORDER_MARK).strip(b" \t\r\n,[]")
-
-
 def _only(**fields: Any) -> Any:
-    """A map of which the decoder builds these keys and skips the rest."""
+    """A msgspec type for a JSON object of which only these keys are decoded."""
     return cast(Any, TypedDict)("Part", fields, total=False) | list
 
 
 class _Parser:
-    """Most of an item is references and other languages, which are never made into objects."""
+    """Decodes only the fields that we use: most of an item is references and other languages."""
 
     def __init__(self, language: str, site: str | None) -> None:
         self._language, self._site = language, site
@@ -136,7 +130,7 @@ def _scan(path: Path, scratch: Scratch, parser: _Parser, warn: Warn, progress: P
 
 
 def _check_end(path: Path, line: bytes) -> None:
-    """An array must close. Without brackets, the last item must at least be whole."""
+    """Refuse a truncated dump: an unclosed array, or an incomplete last item."""
     is_array = head(path, 100).removeprefix(BYTE_ORDER_MARK).lstrip().startswith(b"[")
     if is_array and not line.endswith(b"]"):
         raise truncated(path, "it ends without the closing ]")

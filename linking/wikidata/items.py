@@ -7,7 +7,7 @@ from functools import cache
 
 from linking.records import Entity, Office, is_qid
 from linking.wikidata.classes import Classes
-from linking.wikidata.statements import Item, best, earliest, item_ids, latest, part, standing
+from linking.wikidata.statements import Item, best, earliest, item_ids, latest, not_deprecated, part
 
 START_DATES = (
     *("P569", "P571", "P1619", "P1191", "P10135", "P577", "P575", "P1317"),
@@ -28,7 +28,7 @@ _QUALIFIER = re.compile(r" \([^()]*\)$")
 
 @cache
 def languages_for(language: str) -> tuple[str, ...]:
-    """Whose labels are kept, in order of preference: old texts often use Latin or French names."""
+    """The languages of labels to keep, best first. Old texts often use Latin or French names."""
     return tuple(
         dict.fromkeys([language, language.partition("-")[0], "mul", "en", "la", "fr", "de"])
     )
@@ -65,7 +65,7 @@ def parse_item(item: Item, language: str, classes: Classes) -> Entity | None:
 
 
 def parse_untyped(item: Item, language: str) -> Entity | None:
-    """All but the types, which must wait until a dump has shown its last class."""
+    """The entity without types, which a dump reader knows only after the last class."""
     if "missing" in item or not is_qid(item.get("id", "")):
         return None
     languages = languages_for(language)
@@ -101,8 +101,8 @@ def _names(item: Item, languages: tuple[str, ...]) -> Iterator[str]:
 
 
 def _offices(item: Item) -> Iterator[Office]:
-    """Every rank but deprecated: the preferred office is the present one, and letters are old."""
-    for statement in standing(item, POSITION_HELD):
+    """All offices, not only the preferred one: that is usually the present one."""
+    for statement in not_deprecated(item, POSITION_HELD):
         dates = part(statement, "qualifiers")
         for id in item_ids([statement["mainsnak"]]):
             yield Office(id, earliest(dates.get(START, ())), latest(dates.get(END, ())))

@@ -1,4 +1,4 @@
-"""One pace for every process that shares a knowledge base."""
+"""A rate limiter shared by every process that uses one knowledge base."""
 
 import time
 from collections.abc import Iterator
@@ -17,8 +17,8 @@ LONGEST_SLEEP = 2.0
 FIRST_BACKOFF, LONGEST_BACKOFF = 5.0, 300.0
 
 
-class Wait(Exception):
-    """Ask again after these seconds. Nothing is lost, and nothing has been concluded."""
+class RetryLater(Exception):
+    """The request was not answered. Repeat the call after `seconds`."""
 
     def __init__(self, seconds: float, trouble: str = "") -> None:
         super().__init__(trouble)
@@ -26,7 +26,7 @@ class Wait(Exception):
 
 
 @dataclass
-class Pace:
+class LimiterState:
     """Times are seconds since the epoch."""
 
     requests: int = 0
@@ -39,65 +39,64 @@ class Pace:
     failures: int = 0
 
 
-class Limiter:
+class RateLimiter:
     def __init__(self, folder: Path, per_minute: float) -> None:
-        self._folder, self._interval = folder, 60 / per_minute
-        self._cache = Cache(folder)
+        self._folder, self._interval, self._cache = folder, 60 / per_minute, Cache(folder)
 
-    def pace(self) -> Pace:
-        return Pace(**self._cache.get("limiter", ["pace"]).get("pace", {}))
+    def state(self) -> LimiterState:
+        return LimiterState(**self._cache.get("limiter", ["pace"]).get("pace", {}))
 
     @contextmanager
     def turn(self, *, batch: bool) -> Iterator[None]:
-        """Hold the right to send one request, or raise Wait."""
+        """Reserve the time for one request, or raise RetryLater."""
         with self._slot():
-            with self._changing() as pace:
+            with self._changing() as state:
                 now = time.time()
-                resume = max(pace.paused_until, pace.batches_paused_until if batch else 0)
+                resume = max(state.paused_until, state.batches_paused_until if batch else 0)
                 if resume > now:
-                    raise Wait(resume - now, pace.trouble)
-                delay = max(pace.next_at - now, 0)
+                    raise RetryLater(resume - now, state.trouble)
+                delay = max(state.next_at - now, 0)
                 if delay > LONGEST_SLEEP:
-                    raise Wait(delay - LONGEST_SLEEP / 2)
-                pace.next_at = now + delay + self._interval
-                pace.requests += 1
+                    raise RetryLater(delay - LONGEST_SLEEP / 2)
+                state.next_at = now + delay + self._interval
+                state.requests += 1
             time.sleep(delay)
             yield
 
-    def failed(self, trouble: str, seconds: float | None, *, batches_only: bool = False) -> Wait:
-        """Pause everybody: as long as the server asks, or else twice as long as last time."""
-        with self._changing() as pace:
+    def failed(self, trouble: str, seconds: float | None, batches_only: bool = False) -> RetryLater:
+        """Pause all processes for as long as the server asks, or back off exponentially."""
+        with self._changing() as state:
             if seconds is None:
-                seconds = min(FIRST_BACKOFF * 2 ** min(pace.failures, 10), LONGEST_BACKOFF)
+                seconds = min(FIRST_BACKOFF * 2 ** min(state.failures, 10), LONGEST_BACKOFF)
             until = time.time() + seconds
             if batches_only:
-                pace.batches_paused_until = max(pace.batches_paused_until, until)
+                state.batches_paused_until = max(state.batches_paused_until, until)
             else:
-                pace.paused_until = max(pace.paused_until, until)
-            pace.trouble, pace.failures = trouble, pace.failures + 1
-        return Wait(seconds, trouble)
+                state.paused_until = max(state.paused_until, until)
+            state.trouble, state.failures = trouble, state.failures + 1
+        return RetryLater(seconds, trouble)
 
     def succeeded(self) -> None:
-        if self.pace().failures:
-            with self._changing() as pace:
+        if self.state().failures:
+            with self._changing() as state:
                 # A pause that another worker has just been told to make still holds.
-                if max(pace.paused_until, pace.batches_paused_until) <= time.time():
-                    pace.trouble, pace.failures = "", 0
+                if max(state.paused_until, state.batches_paused_until) <= time.time():
+                    state.trouble, state.failures = "", 0
 
     def _lock(self, name: str) -> FileLock:
         self._folder.mkdir(parents=True, exist_ok=True)
         return FileLock(self._folder / f"wikidata-{name}.lock")
 
     @contextmanager
-    def _changing(self) -> Iterator[Pace]:
+    def _changing(self) -> Iterator[LimiterState]:
         with self._lock("pace"):
-            pace = self.pace()
-            yield pace
-            self._cache.put("limiter", {"pace": pace})
+            state = self.state()
+            yield state
+            self._cache.put("limiter", {"pace": state})
 
     def _slot(self) -> AbstractContextManager[object]:
-        """A lock, so that the slot of a killed worker is free at once."""
+        """Slots are file locks, which the system frees when a worker is killed."""
         for number in range(CONCURRENT):
             with suppress(Timeout):
                 return self._lock(str(number)).acquire(blocking=False)
-        raise Wait(1)
+        raise RetryLater(1)

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
 
-from linking.wikidata.streams import Batch
+from linking.streams import RecordBatch
 
 CHECKPOINT_SECONDS = 10.0
 FORMAT = 1
@@ -18,7 +18,7 @@ def scratch_path(folder: Path, dump: Path) -> Path:
 
 
 class Scratch:
-    """Rows and the place that they were read up to are always committed together."""
+    """A checkpoint file. Rows are committed together with the offset that was reached."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self.tables = connection
@@ -27,7 +27,7 @@ class Scratch:
         ).fetchone()
         self._saved = time.monotonic()
 
-    def advance(self, batch: Batch) -> None:
+    def advance(self, batch: RecordBatch) -> None:
         """Note that everything in the batch has been stored."""
         self.offset, self.finished = batch.end, batch.last
         self.records += len(batch.records)
@@ -40,7 +40,7 @@ class Scratch:
 
 @contextmanager
 def open_scratch(folder: Path, dump: Path, options: str, schema: str) -> Iterator[Scratch]:
-    """Earlier work counts only if neither the file nor the options have changed since."""
+    """Resume from a checkpoint only if neither the dump nor the options have changed."""
     path, status = scratch_path(folder, dump), dump.stat()
     source = f"{FORMAT} {status.st_size} {status.st_mtime_ns} {options}"
     if _source(path) != source:

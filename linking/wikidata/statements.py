@@ -28,7 +28,7 @@ def part(record: Mapping[str, Any], key: str) -> Mapping[str, Any]:
     return record.get(key) or {}
 
 
-def standing(item: Item, property: str) -> list[Any]:
+def not_deprecated(item: Item, property: str) -> list[Any]:
     """The statements that are not deprecated."""
     return [s for s in part(item, "claims").get(property, ()) if s.get("rank") != "deprecated"]
 
@@ -39,7 +39,7 @@ def best(item: Item, properties: Iterable[str]) -> list[Any]:
     snaks = []
     for property in properties:
         if property in claims:
-            statements = standing(item, property)
+            statements = not_deprecated(item, property)
             preferred = [s for s in statements if s.get("rank") == "preferred"]
             snaks += [statement["mainsnak"] for statement in preferred or statements]
     return snaks
@@ -62,7 +62,7 @@ def item_ids(snaks: Iterable[Any]) -> list[str]:
 
 
 def earliest(snaks: Iterable[Any]) -> str | None:
-    """The date that is over first, so that "19th century" does not beat a birthday in 1850."""
+    """The date whose period ends first, so that "19th century" does not beat a birthday in 1850."""
     periods = _periods(snaks)
     return min(periods, key=lambda period: period.last).start if periods else None
 

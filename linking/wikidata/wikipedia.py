@@ -14,10 +14,10 @@ from lxml import etree
 from linking.errors import DelicateError
 from linking.progress import Progress, silent
 from linking.records import Entity
+from linking.streams import batches, head, truncated
 from linking.tables import Warn, ignore
 from linking.wikidata.items import bare_title
 from linking.wikidata.scratch import Scratch, open_scratch
-from linking.wikidata.streams import batches, head, truncated
 
 LEAD_CHARACTERS = 500
 LEAD_MARKUP = 20_000

@@ -6,9 +6,10 @@ from io import StringIO
 import pytest
 from django.core.management import CommandError, call_command
 
+from linking import streams
 from linking.kb import KnowledgeBase
 from linking.records import Entity
-from linking.wikidata import scratch, streams
+from linking.wikidata import scratch
 from linking.wikidata.dumps import read_dump
 from linking.wikidata.wikipedia import lead_of, read_articles
 

@@ -7,7 +7,7 @@ import pytest
 from linking.errors import DelicateError
 from linking.records import Candidate, Document, Entity, Mention, Suggestion
 from linking.systems.chat import LocalModel
-from linking.systems.llm import follow, read_answer
+from linking.systems.llm import apply_answer, read_answer
 from linking.systems.registry import open_system
 
 LETTER = Document("l", "Amendola è a Roma.", (Mention(0, 8, "PER"), Mention(13, 17, "LOC")), "1924")
@@ -101,7 +101,7 @@ def test_a_failing_endpoint_stops_the_run(endpoint, replies, message):
 @pytest.mark.parametrize("first", [offering(1.0), offering(0.7, 0.3), offering(0.1, nil=0.9)])
 @pytest.mark.parametrize("choice", ["Q1", "NIL"])
 def test_the_choice_wins_and_probabilities_still_sum_to_one(first, choice):
-    after = follow(first, choice)
+    after = apply_answer(first, choice)
     entity, _ = after.answer()
     assert (entity.id if entity else "NIL") == choice
     assert sum(c.probability for c in after.candidates) + after.none == pytest.approx(1)

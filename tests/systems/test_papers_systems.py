@@ -6,7 +6,7 @@ from linking.errors import DelicateError
 from linking.kb import KnowledgeBase
 from linking.records import Document, Entity, Mention
 from linking.systems.as_published import FEATURES, features, sample
-from linking.systems.blocks import Block
+from linking.systems.blocks import CandidateBlock
 from linking.systems.registry import open_system
 
 
@@ -51,7 +51,9 @@ def test_the_nine_features():
         Entity("Q2", "MONTI", types=("LOC",)),
         Entity("Q3", "x", date="-0044"),
     ]
-    rows = features(Block(letter("Monti", "PER", "1821"), 0, entities, np.array([1.0, 2.0, 6.0])))
+    rows = features(
+        CandidateBlock(letter("Monti", "PER", "1821"), 0, entities, np.array([1.0, 2.0, 6.0]))
+    )
     assert dict(zip(FEATURES, rows[0], strict=True)) == {
         "distance": 1,
         "min": 1,
@@ -70,7 +72,7 @@ def test_the_nine_features():
 def test_negatives_come_from_both_sides_of_the_median():
     def sampled(qid):
         entities = [Entity(f"Q{n + 1}", "x") for n in range(50)]
-        block = Block(letter("x", "PER", answer=qid), 0, entities, np.arange(50.0))
+        block = CandidateBlock(letter("x", "PER", answer=qid), 0, entities, np.arange(50.0))
         return sample(block, 10, np.random.default_rng(0))
 
     right, *wrong = sampled("Q3")

@@ -234,7 +234,7 @@ def test_recorded_replies_are_understood(recorded, later):
         recorded("wbgetentities-redirect-trimmed")
         connection.refresh(["Q53265341"])
         recorded("error-maxlag-full")
-        with pytest.raises(fetching.Wait, match="lagging"):
+        with pytest.raises(fetching.RetryLater, match="lagging"):
             ask.by_prefix("abc", "en", 7)
     kb = knowledge_base()
     adams = kb.get(["Q42"])["Q42"]

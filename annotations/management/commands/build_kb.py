@@ -12,7 +12,7 @@ from annotations.management.base import Command as BaseCommand
 from annotations.services.knowledge.base import knowledge_base
 from linking.dense.build import build_vectors
 from linking.errors import DelicateError
-from linking.kb.sources import DumpOptions, build_from_files
+from linking.wikidata.sources import DumpOptions, build_from_files
 
 MAX_WARNINGS = 100
 

@@ -25,8 +25,8 @@ from linking.errors import DelicateError
 from linking.progress import Progress, silent
 from linking.sequences import chunks
 from linking.wikidata.client import BATCH, Client
-from linking.wikidata.limiter import Wait
-from linking.wikidata.live import PROPERTIES, Live, patiently
+from linking.wikidata.fetcher import PROPERTIES, Fetcher, with_retries
+from linking.wikidata.limiter import RetryLater
 
 STEP_SECONDS = 2.0
 NAMES_PER_ROUND = 20
@@ -38,13 +38,13 @@ Handler = jobs.Handler[Any]
 
 
 @contextmanager
-def connect(language: str, *, batch: bool = True) -> Iterator[Live]:
+def connect(language: str, *, batch: bool = True) -> Iterator[Fetcher]:
     api, limiter = settings.DELICATE_WIKIDATA_API, wikidata.limiter()
     with closing(Client(api, wikidata.contact(), limiter, batch=batch)) as client:
-        yield Live(knowledge_base(), language, client)
+        yield Fetcher(knowledge_base(), language, client)
 
 
-def _in_steps(work: Callable[[Live, Project, Job, Progress], bool]) -> Handler:
+def _in_steps(work: Callable[[Fetcher, Project, Job, Progress], bool]) -> Handler:
     """Make a job of work that says whether there is more to do, and may have to wait."""
 
     @wraps(work)
@@ -56,7 +56,7 @@ def _in_steps(work: Callable[[Live, Project, Job, Progress], bool]) -> Handler:
             live.client.deadline = time.monotonic() + STEP_SECONDS
             try:
                 return Again() if work(live, job.project, job, progress) else None
-            except Wait as wait:
+            except RetryLater as wait:
                 if wait.trouble:
                     progress(f"{wait.trouble} Waiting to try again", job.done, job.total)
                 return Again(wait.seconds)
@@ -73,7 +73,7 @@ def _arrivals() -> Iterator[None]:
         jobs.enqueue(kinds.Vectors())
 
 
-def _unsearched(live: Live, counted: Iterable[tuple[str, int]]) -> dict[str, str]:
+def _unsearched(live: Fetcher, counted: Iterable[tuple[str, int]]) -> dict[str, str]:
     """The commonest spelling of each name still to search, by its key, commonest name first."""
     spellings: dict[str, str] = {}
     counts: Counter[str] = Counter()
@@ -84,7 +84,7 @@ def _unsearched(live: Live, counted: Iterable[tuple[str, int]]) -> dict[str, str
     return {key: spellings[key] for key in live.unsearched(key for key, _ in counts.most_common())}
 
 
-def _unsearched_in(live: Live, project: Project) -> dict[str, str]:
+def _unsearched_in(live: Fetcher, project: Project) -> dict[str, str]:
     """Decided names come last. Without their namesakes, retraining would find linking too easy."""
     surfaces = project.mentions.values_list("surface").annotate(uses=Count("pk"))
     labels = project.entities.unidentified().values_list("label").annotate(uses=Count("pk"))
@@ -102,7 +102,7 @@ def _mark_stale(language: str, keys: Sequence[str]) -> list[Project]:
 
 @jobs.handles(kinds.FetchNames)
 @_in_steps
-def fetch_names(live: Live, project: Project, job: Job, progress: Progress) -> bool:
+def fetch_names(live: Fetcher, project: Project, job: Job, progress: Progress) -> bool:
     if not job.result.get("round"):
         waiting, done = _unsearched_in(live, project), job.result.get("done", 0)
         job.result = {
@@ -132,7 +132,7 @@ def fetch_now(surfaces: Iterable[str], language: str, progress: Progress = silen
         for number, keys in enumerate(chunks(list(waiting), NAMES_PER_ROUND)):
             progress("Asking Wikidata about names", number * NAMES_PER_ROUND, len(waiting))
             names = {key: waiting[key] for key in keys}
-            patiently(partial(live.fetch_names, names, partial(_mark_stale, language, keys)))
+            with_retries(partial(live.fetch_names, names, partial(_mark_stale, language, keys)))
     # The fetched items get their vectors now, unless a whole base is in the queue before them.
     state = knowledge_base().state()
     if state.overlay and vectors().done >= state.base:
@@ -146,7 +146,7 @@ def search(job: Job, given: kinds.Search, progress: Progress) -> Again | None:
     with connect(given.language, batch=False) as live, _arrivals():
         try:
             live.search(given.query, given.page)
-        except Wait as wait:
+        except RetryLater as wait:
             return Again(wait.seconds)
     return None
 
@@ -168,7 +168,7 @@ def _follow_fates(project: Project, qids: Sequence[str]) -> tuple[int, int]:
     return len(merged), len(deleted)
 
 
-def _fetch_unknown(live: Live, project: Project, progress: Progress) -> None:
+def _fetch_unknown(live: Fetcher, project: Project, progress: Progress) -> None:
     """Fetch the items that the register names and the knowledge base lacks."""
     qids = list(_qids(project).filter(qid_deleted=False))
     known = live.kb.get(qids)
@@ -182,7 +182,7 @@ def _fetch_unknown(live: Live, project: Project, progress: Progress) -> None:
         _follow_fates(project, batch)
 
 
-def _resolve(live: Live, project: Project, job: Job, progress: Progress) -> bool:
+def _resolve(live: Fetcher, project: Project, job: Job, progress: Progress) -> bool:
     # An entry whose QID somebody has taken away, or whose merge was undone, is theirs to settle.
     entries = project.entities.unidentified().exclude(changes__before__has_key="qid")
     identified = entries.filter(identifiers__scheme__in=PROPERTIES).distinct().order_by("pk")
@@ -214,7 +214,7 @@ def _identify(project: Project, entry: Entity, qid: str) -> None:
 
 @jobs.handles(kinds.ResolveIdentifiers)
 @_in_steps
-def resolve_identifiers(live: Live, project: Project, job: Job, progress: Progress) -> bool:
+def resolve_identifiers(live: Fetcher, project: Project, job: Job, progress: Progress) -> bool:
     if _resolve(live, project, job, progress):
         return True
     _fetch_unknown(live, project, progress)
@@ -223,7 +223,7 @@ def resolve_identifiers(live: Live, project: Project, job: Job, progress: Progre
 
 @jobs.handles(kinds.Refresh)
 @_in_steps
-def refresh(live: Live, project: Project, job: Job, progress: Progress) -> bool:
+def refresh(live: Fetcher, project: Project, job: Job, progress: Progress) -> bool:
     counts = job.result.setdefault("counts", {"checked": 0, "merged": 0, "deleted": 0})
     progress("Items checked", counts["checked"], _qids(project).count())
     if not (qids := list(_qids(project).filter(qid__gt=job.result.get("after", ""))[:BATCH])):
@@ -246,10 +246,10 @@ def run_and_wait(handler: Handler, project: Project, progress: Progress) -> Job:
     def step() -> Again | None:
         again = handler(job, None, progress)
         if again and again.seconds:
-            raise Wait(again.seconds, wikidata.connection().trouble)
+            raise RetryLater(again.seconds, wikidata.connection().trouble)
         return again
 
-    while patiently(step):
+    while with_retries(step):
         pass
     return job
 

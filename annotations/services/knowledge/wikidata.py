@@ -17,8 +17,8 @@ from annotations.services.jobs import jobs, kinds
 from annotations.services.knowledge.base import knowledge_base
 from linking.errors import DelicateError
 from linking.records import parse_qid
-from linking.wikidata.answers import Answers
-from linking.wikidata.limiter import Limiter
+from linking.wikidata.limiter import RateLimiter
+from linking.wikidata.lookups import CachedLookups
 
 NOTICE = (
     "Wikimedia requires an email address or a web page where it can reach whoever runs this "
@@ -60,12 +60,12 @@ def is_on() -> bool:
     return bool(contact())
 
 
-def limiter() -> Limiter:
-    return Limiter(settings.DELICATE_KB, settings.DELICATE_WIKIDATA_RATE)
+def limiter() -> RateLimiter:
+    return RateLimiter(settings.DELICATE_KB, settings.DELICATE_WIKIDATA_RATE)
 
 
 def connection() -> Connection:
-    pace = limiter().pace()
+    pace = limiter().state()
     resume = max(pace.paused_until, pace.batches_paused_until)
     return Connection(contact(), pace.requests, pace.trouble, max(round(resume - time.time()), 0))
 
@@ -116,7 +116,7 @@ def request_refresh(project: Project) -> None:
 
 def is_awaited(name: str, language: str) -> bool:
     """Whether Wikidata's candidates for a name are still to come."""
-    return is_on() and bool(Answers(knowledge_base(), language).unsearched([name_key(name)]))
+    return is_on() and bool(CachedLookups(knowledge_base(), language).unsearched([name_key(name)]))
 
 
 def look_up(query: str, language: str, page: int = 0) -> Lookup:
@@ -132,7 +132,7 @@ def look_up(query: str, language: str, page: int = 0) -> Lookup:
         return Lookup("off", message="Live look-ups in Wikidata are switched off.")
     if not name_key(query) or not 0 <= page <= MAX_PAGE:
         return Lookup("done")
-    if found := Answers(kb, language).searched(query, page):
+    if found := CachedLookups(kb, language).searched(query, page):
         qids, more = found
         message = f"Wikidata has no usable item {qid}." if qid and not qids else ""
         return Lookup("done", tuple(qids), message, more)
@@ -144,6 +144,6 @@ def look_up(query: str, language: str, page: int = 0) -> Lookup:
         return Lookup("done", message=failed.error)
     if not same.filter(finished_at=None, arguments__page=page).exists():
         jobs.enqueue(kinds.Search(query=query, language=language, page=page))
-    pace = limiter().pace()
+    pace = limiter().state()
     paused = pace.paused_until > time.time()
     return Lookup("waiting", message=f"{pace.trouble} Still trying." if paused else "")

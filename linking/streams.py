@@ -12,16 +12,22 @@ from isal import igzip, isal_zlib
 from linking.errors import DelicateError
 from linking.progress import Progress, silent
 
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 CHUNK = 2**20
 MAX_RECORD = 64 * 2**20
 """Wikidata's largest items have about 5 MB."""
 
 
-class Batch(NamedTuple):
+class RecordBatch(NamedTuple):
     records: list[bytes]
     end: int
     """Where the next batch starts, in uncompressed bytes."""
     last: bool = False
+
+
+def bare_record(line: bytes) -> bytes:
+    """Strip a JSON array's brackets and commas from a line. Empty if it holds no record."""
+    return line.removeprefix(BYTE_ORDER_MARK).strip(b" \t\r\n,[]")
 
 
 def truncated(path: Path, sign: str) -> DelicateError:
@@ -57,7 +63,7 @@ def head(path: Path, size: int) -> bytes:
 
 def batches(
     path: Path, separator: bytes, start: int = 0, progress: Progress = silent
-) -> Iterator[Batch]:
+) -> Iterator[RecordBatch]:
     """The records between separators from `start` on.
 
     The file's last record always comes in the last batch, so that a reader which resumes can still
@@ -78,7 +84,7 @@ def batches(
             if len(rest) > MAX_RECORD:
                 raise DelicateError(f"{path} has a record of more than {MAX_RECORD >> 20} MB.")
             if cut >= 0:
-                yield Batch(data[:cut].split(separator), offset - len(rest))
+                yield RecordBatch(data[:cut].split(separator), offset - len(rest))
             progress(stage, position(), size)
-        yield Batch([rest.rstrip()], offset, last=True)
+        yield RecordBatch([rest.rstrip()], offset, last=True)
         progress(stage, size, size)

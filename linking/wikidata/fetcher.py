@@ -1,6 +1,6 @@
 """Filling the knowledge base from live Wikidata.
 
-Every reply is kept as it comes, so any call may raise Wait and be made again at no extra cost.
+Every reply is cached, so any call may raise RetryLater and be repeated at no extra cost.
 """
 
 import re
@@ -14,12 +14,12 @@ from linking.errors import DelicateError
 from linking.kb import KnowledgeBase
 from linking.records import Entity, parse_qid
 from linking.sequences import chunks
-from linking.wikidata.answers import SEARCH_SECONDS, Answers
 from linking.wikidata.classes import Classes, parents_of
 from linking.wikidata.client import BATCH, Client
 from linking.wikidata.items import classes_of, is_wiki_page, languages_for, parse_item
-from linking.wikidata.limiter import Wait
-from linking.wikidata.statements import Item, part, standing
+from linking.wikidata.limiter import RetryLater
+from linking.wikidata.lookups import SEARCH_SECONDS, CachedLookups
+from linking.wikidata.statements import Item, not_deprecated, part
 
 PREFIX_HITS, WORD_HITS = 10, 20
 """How many items each kind of search brings for a name in the texts."""
@@ -35,13 +35,13 @@ _PROPS = "labels|aliases|descriptions|claims|sitelinks"
 T = TypeVar("T")
 
 
-def patiently(work: Callable[[], T]) -> T:
-    """Sit out pauses, as a command may and a worker may not, but give up on a long outage."""
+def with_retries(work: Callable[[], T]) -> T:
+    """For commands: sleep through pauses and retry, but give up after a long outage."""
     waited = 0.0
     while True:
         try:
             return work()
-        except Wait as wait:
+        except RetryLater as wait:
             waited += wait.seconds if wait.trouble else 0
             if waited > PATIENCE_SECONDS:
                 raise DelicateError(
@@ -51,14 +51,14 @@ def patiently(work: Callable[[], T]) -> T:
             time.sleep(wait.seconds)
 
 
-class Live(Answers):
+class Fetcher(CachedLookups):
     def __init__(self, kb: KnowledgeBase, language: str, client: Client) -> None:
         super().__init__(kb, language)
         self.client = client
         self._classes = Classes(self._parents)
 
     def fetch_names(self, names: dict[str, str], arrived: Callable[[], object]) -> None:
-        """Bring in the candidates for names, given by their folded keys.
+        """Fetch the candidates for names, given as {folded key: spelling}.
 
         The names count as searched only once `arrived` has returned.
         """
@@ -125,7 +125,7 @@ class Live(Answers):
         for batch in chunks(restored, BATCH):
             self._store(self._download(batch))
         self.fetch(item["id"] for id, item in items.items() if item["id"] != id)
-        self._note_fates(items)
+        self._note_merges_and_deletions(items)
         self.cache.drop("fates", [key])
 
     def _remembered(self, shelf: str, key: str, max_age: float | None, ask: Callable[[], T]) -> T:
@@ -151,13 +151,13 @@ class Live(Answers):
         return first + second, len(second) == worded
 
     def _download(self, ids: Sequence[str]) -> dict[str, Item]:
-        """Records wait on a shelf until they are stored, which may take further requests."""
+        """Fetch records, and cache them until `_store`, which may need further requests."""
         shelf = f"waiting {self.language}"
         items = self.cache.get(shelf, ids)
         if absent := [id for id in ids if id not in items]:
             items |= self.client.items(absent, _PROPS, "|".join(languages_for(self.language)))
             self.cache.put(shelf, items)
-        # Any label is better than none.
+        # An item without a label in our languages takes one in any language.
         nameless = [
             id
             for id, item in items.items()
@@ -176,12 +176,12 @@ class Live(Answers):
         entities = [entity for entity in parsed if entity]
         earlier = self.kb.get(entity.id for entity in entities)
         self.kb.add(_joined(earlier.get(entity.id), entity) for entity in entities)
-        self._note_fates(items)
+        self._note_merges_and_deletions(items)
         held = [*items, *(entity.id for entity in entities)]
         self.cache.put(f"items {self.language}", dict.fromkeys(held, True))
         self.cache.drop(f"waiting {self.language}", items)
 
-    def _note_fates(self, items: dict[str, Item]) -> None:
+    def _note_merges_and_deletions(self, items: dict[str, Item]) -> None:
         self.kb.add_redirects({id: item["id"] for id, item in items.items()})
         self.kb.add_deletions(id for id, item in items.items() if "missing" in item)
 
@@ -197,7 +197,7 @@ class Live(Answers):
 
 
 def _joined(earlier: Entity | None, fetched: Entity) -> Entity:
-    """An item fetched in a second language keeps its label, and gains the new names."""
+    """Combine an item fetched in two languages: keep the first label, add the new names."""
     if earlier is None or earlier.id != fetched.id:
         return fetched
     names = dict.fromkeys((*earlier.aliases, fetched.label, *fetched.aliases))
@@ -212,7 +212,7 @@ def _joined(earlier: Entity | None, fetched: Entity) -> Entity:
 
 
 def _has(item: Item, statement: str) -> bool:
-    """Search also finds deprecated statements, which mark an identifier as wrong."""
+    """Check a hit, because search also matches deprecated (wrong) identifiers."""
     property, _, value = statement.partition("=")
-    snaks = (claim["mainsnak"] for claim in standing(item, property))
+    snaks = (claim["mainsnak"] for claim in not_deprecated(item, property))
     return any(part(snak, "datavalue").get("value") == value for snak in snaks)

@@ -1,4 +1,4 @@
-"""Build the base from files, whichever of the known kinds each one is."""
+"""Build the knowledge base from Wikidata dumps and from lists of items in JSON or CSV."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -12,11 +12,11 @@ from linking.kb.building import build
 from linking.kb.lists import ReadDate, csv_records, entities_of, json_records
 from linking.progress import Progress, silent
 from linking.records import Entity
+from linking.streams import BYTE_ORDER_MARK, head
 from linking.tables import Warn, ignore
-from linking.wikidata.dumps import BYTE_ORDER_MARK, read_dump
+from linking.wikidata.dumps import read_dump
 from linking.wikidata.items import wikipedia_of
 from linking.wikidata.scratch import scratch_path
-from linking.wikidata.streams import head
 from linking.wikidata.wikipedia import check_site, read_articles
 
 Kind = Literal["dump", "json", "csv"]
@@ -89,7 +89,7 @@ def build_from_files(
 
 
 def _kind(path: Path) -> Kind:
-    """By content, since downloads are often renamed."""
+    """Tell the kind of file from its content, since downloads are often renamed."""
     start = head(path, 2**20).removeprefix(BYTE_ORDER_MARK).lstrip()
     if start.startswith(b"<"):
         raise DelicateError(f"{path} is XML or HTML. A Wikipedia dump goes after --wikipedia-dump.")
