@@ -13,7 +13,7 @@ from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotations.models import Project, Role
+from annotations.models import Project, Role, limits
 from annotations.services.accounts import access
 
 Data = dict[str, Any]
@@ -46,7 +46,7 @@ def _is_typed(field: serializers.Field, value: Any) -> bool:
 
 
 def row_id(**options: Any) -> serializers.IntegerField:
-    return serializers.IntegerField(min_value=0, max_value=2**53, **options)
+    return serializers.IntegerField(min_value=0, max_value=limits.MAX_ID, **options)
 
 
 class WholeNumberFilter(filters.NumberFilter):
@@ -55,7 +55,9 @@ class WholeNumberFilter(filters.NumberFilter):
     field_class = forms.IntegerField
 
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **{"min_value": -(2**53), "max_value": 2**53} | options)
+        super().__init__(
+            *args, **{"min_value": -limits.MAX_ID, "max_value": limits.MAX_ID} | options
+        )
 
 
 class _FlagField(forms.TypedChoiceField):
@@ -79,7 +81,13 @@ class Flag(serializers.BooleanField):
         return dictionary.get(self.field_name, serializers.empty)
 
 
-def text(max_length: int, **options: Any) -> serializers.CharField:
+def year() -> serializers.IntegerField:
+    return serializers.IntegerField(
+        min_value=-limits.MAX_YEAR, max_value=limits.MAX_YEAR, required=False
+    )
+
+
+def text(max_length: int = limits.MAX_QUERY, **options: Any) -> serializers.CharField:
     """Text that may be left out."""
     return serializers.CharField(max_length=max_length, required=False, allow_blank=True, **options)
 

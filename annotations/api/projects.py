@@ -6,7 +6,7 @@ import django_filters as filters
 from rest_framework import mixins, serializers
 from rest_framework.generics import get_object_or_404
 
-from annotations.api.base import Body, Data, FlagFilter, InProject, action, operation, row_id, text
+from annotations.api.base import Body, Data, FlagFilter, InProject, action, operation, row_id
 from annotations.api.jobs import JobSerializer
 from annotations.http import full_address
 from annotations.models import Job, ModelVersion, Project, Role
@@ -25,21 +25,17 @@ class ProjectSerializer(serializers.ModelSerializer):
         fields = ["slug", *projects.SETTINGS, "pointers", "write_resp", "write_cert", "created_at"]
 
 
-class NewProjectSerializer(Body):
-    name = serializers.CharField(max_length=200)
-    language = serializers.CharField(max_length=12, default="it")
+class NewProjectSerializer(Body, serializers.ModelSerializer):
+    class Meta:
+        model = Project
+        fields = ["name", "language"]
 
 
-class SettingsSerializer(Body):
-    name = serializers.CharField(max_length=200, required=False)
-    language = serializers.CharField(max_length=12, required=False)
-    retrain_after = serializers.IntegerField(min_value=0, max_value=1_000_000, required=False)
-    propose_in_tagged = serializers.BooleanField(required=False)
-    detector = text(300)
-    open_reconciliation = serializers.BooleanField(required=False)
-    pointers = serializers.ChoiceField(Project.Pointers.choices, required=False)
-    write_resp = serializers.BooleanField(required=False)
-    write_cert = serializers.BooleanField(required=False)
+class SettingsSerializer(Body, serializers.ModelSerializer):
+    class Meta:
+        model = Project
+        fields = [*projects.SETTINGS, "pointers", "write_resp", "write_cert"]
+        extra_kwargs = {"name": {"required": False}}
 
 
 class StandingSerializer(serializers.Serializer):

@@ -9,7 +9,7 @@ from rest_framework.generics import get_object_or_404
 
 from annotations.api.base import Body, Data, InProject, action, operation, row_id, text
 from annotations.api.review import CandidateSerializer, OutcomeSerializer, SeenMentionsSerializer
-from annotations.models import Entity, EntityType, Identifier, Role
+from annotations.models import Entity, EntityType, Identifier, Role, limits
 from annotations.services.history.history import Outcome
 from annotations.services.register import entries, register
 
@@ -33,15 +33,15 @@ class EntitySerializer(serializers.ModelSerializer):
 
 
 class EntityFieldsSerializer(Body):
-    label = text(register.MAX_LABEL)  # type: ignore[assignment]
+    label = text(limits.MAX_LABEL)  # type: ignore[assignment]
     type = serializers.ChoiceField(EntityType.choices, required=False, allow_blank=True)
-    description = text(register.MAX_DESCRIPTION)
+    description = text(limits.MAX_DESCRIPTION)
     aliases = serializers.ListField(
-        child=text(register.MAX_LABEL), max_length=register.MAX_ALIASES, required=False
+        child=text(limits.MAX_LABEL), max_length=limits.MAX_ALIASES, required=False
     )
-    date = text(100)
-    end_date = text(100)
-    qid = text(200)
+    date = text()
+    end_date = text()
+    qid = text()
     not_in_wikidata = serializers.BooleanField(required=False)
 
 
@@ -55,7 +55,9 @@ class SplitSerializer(SeenMentionsSerializer):
 
 
 class EntityFilter(filters.FilterSet):
-    q = filters.CharFilter(method="search", max_length=300, help_text="The start of a name.")
+    q = filters.CharFilter(
+        method="search", max_length=limits.MAX_QUERY, help_text="The start of a name."
+    )
     show = filters.ChoiceFilter(
         choices=[(name, label) for name, (label, _) in entries.SHOW.items()], method="only"
     )

@@ -16,8 +16,9 @@ from annotations.api.base import (
     operation,
     row_id,
     text,
+    year,
 )
-from annotations.models import EntityType, Mention, Role, State
+from annotations.models import EntityType, Mention, Role, State, limits
 from annotations.services.history import history
 from annotations.services.history.history import Outcome
 from annotations.services.register import search
@@ -93,14 +94,14 @@ class SeenMentionsSerializer(Body):
 
 class AnswerSerializer(ActionSerializer, SeenMentionsSerializer):
     state = serializers.ChoiceField(State.choices)
-    key = text(200, help_text="For a link: a candidate's id or any QID.")
-    label = text(1000, help_text="For a link without a key: the name of a new entry.")  # type: ignore[assignment]
-    description = text(2000)
-    comment = text(2000)
+    key = text(help_text="For a link: a candidate's id or any QID.")
+    label = text(limits.MAX_LABEL, help_text="For a link without a key: the name of a new entry.")  # type: ignore[assignment]
+    description = text(limits.MAX_DESCRIPTION)
+    comment = text(limits.MAX_COMMENT)
 
 
 class RejectionSerializer(ActionSerializer, SeenMentionsSerializer):
-    key = serializers.CharField(max_length=200)
+    key = serializers.CharField(max_length=limits.MAX_QUERY)
 
 
 class NewMentionSerializer(ActionSerializer):
@@ -201,8 +202,8 @@ class Mentions(mixins.ListModelMixin, InProject):
 
 class ScopeSerializer(serializers.Serializer):
     type = serializers.ChoiceField(EntityType.choices, required=False)
-    first_year = serializers.IntegerField(min_value=-9999, max_value=9999, required=False)
-    last_year = serializers.IntegerField(min_value=-9999, max_value=9999, required=False)
+    first_year = year()
+    last_year = year()
     document = row_id(required=False)
 
 
@@ -211,7 +212,7 @@ class GroupsQuerySerializer(ScopeSerializer):
 
 
 class GroupQuerySerializer(ScopeSerializer):
-    key = serializers.CharField(max_length=300)
+    key = serializers.CharField(max_length=limits.MAX_QUERY)
 
 
 class GroupSerializer(serializers.Serializer):

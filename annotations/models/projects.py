@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
+from django.core.validators import MaxValueValidator
 from django.db import models, transaction
 
 
@@ -44,14 +45,35 @@ class Project(models.Model):
 
     slug = models.SlugField(max_length=100, unique=True, allow_unicode=True)
     name = models.CharField(max_length=200)
-    language = models.CharField(max_length=12, default="it")
+    language = models.CharField(
+        max_length=12,
+        default="it",
+        help_text="The texts' language as Wikidata names it: it, de, la…",
+    )
     pointers = models.CharField(max_length=10, choices=Pointers, default=Pointers.FOLLOW)
     write_resp = models.BooleanField(default=False)
     write_cert = models.BooleanField(default=False)
-    detector = models.CharField(max_length=300, blank=True)
-    propose_in_tagged = models.BooleanField(default=True)
-    retrain_after = models.PositiveIntegerField(default=50)
-    open_reconciliation = models.BooleanField(default=False)
+    detector = models.CharField(
+        "name detector",
+        max_length=300,
+        blank=True,
+        help_text="Empty for the built-in one. Otherwise transformers:NAME or gliner:NAME, "
+        "where NAME is a model on the Hugging Face hub or a folder on the server.",
+    )
+    propose_in_tagged = models.BooleanField(
+        "propose missed names in documents that are already tagged", default=True
+    )
+    retrain_after = models.PositiveIntegerField(
+        "new decisions before retraining",
+        default=50,
+        validators=[MaxValueValidator(1_000_000)],
+        help_text="With 0, the models are retrained only when a lead asks.",
+    )
+    open_reconciliation = models.BooleanField(
+        "open the reconciliation service to everyone",
+        default=False,
+        help_text="Anyone who can reach this server could then search the register.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
     # Who its members were in the installation that it was moved from, as [username, role].
     former_members = models.JSONField(default=list, editable=False)

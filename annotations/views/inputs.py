@@ -6,19 +6,22 @@ from typing import Any
 from django import forms
 from django.http import QueryDict
 
+from annotations.models import limits
 from linking.errors import DelicateError
 
 
-def text(length: int = 300) -> forms.CharField:
+def text(length: int = limits.MAX_QUERY) -> forms.CharField:
     return forms.CharField(required=False, max_length=length)
 
 
 def number(required: bool = False, least: int = 0) -> forms.IntegerField:
-    return forms.IntegerField(required=required, min_value=least, max_value=2**53)
+    return forms.IntegerField(required=required, min_value=least, max_value=limits.MAX_ID)
 
 
 def year(label: str | None = None) -> forms.IntegerField:
-    return forms.IntegerField(label=label, required=False, min_value=-9999, max_value=9999)
+    return forms.IntegerField(
+        label=label, required=False, min_value=-limits.MAX_YEAR, max_value=limits.MAX_YEAR
+    )
 
 
 def choice(values: Iterable[str]) -> forms.ChoiceField:
@@ -34,9 +37,13 @@ def read(data: QueryDict, **fields: forms.Field) -> dict[str, Any]:
     return form.cleaned_data
 
 
-def numbers(values: Iterable[str]) -> list[int]:
-    """The values of ticked boxes."""
+def whole(text: str | None) -> int:
+    """An id, offset or revision that the page gave out."""
     try:
-        return [number(required=True).clean(value) for value in values]
+        return number(required=True).clean(text)
     except forms.ValidationError:
-        raise DelicateError("The form is damaged. Reload the page and try again.") from None
+        raise DelicateError("This request is garbled. Reload the page.") from None
+
+
+def numbers(values: Iterable[str]) -> list[int]:
+    return [whole(value) for value in values]

@@ -17,38 +17,8 @@ from annotations.services.suggestions import freshness
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError
 
-
-class NewProjectForm(forms.Form):
-    name = forms.CharField(max_length=200)
-    language = forms.CharField(
-        initial="it",
-        max_length=12,
-        help_text="The texts' language as Wikidata names it: it, de, la…",
-    )
-
-
-class SettingsForm(NewProjectForm):
-    retrain_after = forms.IntegerField(
-        min_value=0,
-        max_value=1_000_000,
-        label="New decisions before retraining",
-        help_text="With 0, the models are retrained only when a lead asks.",
-    )
-    propose_in_tagged = forms.BooleanField(
-        required=False, label="Propose missed names in documents that are already tagged"
-    )
-    detector = forms.CharField(
-        required=False,
-        max_length=300,
-        label="Name detector",
-        help_text="Empty for the built-in one. Otherwise transformers:NAME or gliner:NAME, "
-        "where NAME is a model on the Hugging Face hub or a folder on the server.",
-    )
-    open_reconciliation = forms.BooleanField(
-        required=False,
-        label="Open the reconciliation service to everyone",
-        help_text="Anyone who can reach this server could then search the register.",
-    )
+NewProjectForm = forms.modelform_factory(Project, fields=["name", "language"])
+SettingsForm = forms.modelform_factory(Project, fields=projects.SETTINGS)
 
 
 def home(request: Request) -> HttpResponse:

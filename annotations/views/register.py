@@ -12,7 +12,7 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from annotations.models import Batch, Entity, EntityType, Project, Role
+from annotations.models import Batch, Entity, EntityType, Project, Role, limits
 from annotations.services.register import entries, register, search
 from annotations.services.review import concordance, review
 from annotations.views import inputs
@@ -155,7 +155,10 @@ def merge(request: Request, project: Project, pk: int) -> HttpResponse:
     asked = inputs.read(
         request.GET, query=inputs.text(), other=inputs.number(), skip=inputs.number()
     )
-    context: dict[str, object] = {"entry": entry, "query": asked["query"] or entry.label[:300]}
+    context: dict[str, object] = {
+        "entry": entry,
+        "query": asked["query"] or entry.label[: limits.MAX_QUERY],
+    }
     if asked["other"] is None:
         found = entries.matching(project, str(context["query"]), PAGE)
         context["entries"] = [other for other in found if other != entry]
@@ -176,7 +179,7 @@ def merge(request: Request, project: Project, pk: int) -> HttpResponse:
 def split(request: Request, project: Project, pk: int) -> HttpResponse:
     entry = _entry(project, pk)
     asked = inputs.read(
-        request.POST, target=inputs.number(), label=inputs.text(1000), qid=inputs.text()
+        request.POST, target=inputs.number(), label=inputs.text(limits.MAX_LABEL), qid=inputs.text()
     )
     ticked = [value.partition(":") for value in request.POST.getlist("mention")]
     seen = zip(*(inputs.numbers(row[side] for row in ticked) for side in (0, 2)), strict=True)

@@ -12,6 +12,7 @@ from django.utils.text import slugify
 from annotations.models import Job, Membership, Project, Role
 from annotations.services.accounts import access
 from annotations.services.database import project_tables
+from annotations.services.database.validation import save_valid
 from annotations.services.jobs import jobs, kinds
 from linking.detection.setting import parse_setting
 from linking.errors import DelicateError
@@ -49,8 +50,8 @@ def create(user: User | None, name: str, language: str = "it") -> Project:
 
 def free_slug(name: str) -> str:
     slug = slug_for(name)
-    if not slug or len(name) > 200:
-        raise DelicateError("A project's name needs a letter or digit, and at most 200 characters.")
+    if not slug:
+        raise DelicateError("A project's name needs a letter or digit.")
     if Project.objects.filter(slug=slug).exists():
         raise _taken(slug)
     return slug
@@ -66,7 +67,7 @@ def establish(user: User | None, project: Project) -> Project:
     lead = user or User.objects.filter(is_staff=True, is_active=True).order_by("pk").first()
     try:
         with transaction.atomic():
-            project.save()
+            save_valid(project)
             if lead:
                 Membership.objects.create(project=project, user=lead, role=Role.LEAD)
     except IntegrityError:

@@ -1,4 +1,4 @@
-"""Changing the register. Each change is in the history; services.register_undo takes it back."""
+"""Changing the register. Each change is in the history; `register_undo` takes it back."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,6 +17,7 @@ from annotations.models import (
     State,
     Status,
 )
+from annotations.models.limits import MAX_ALIASES, MAX_DESCRIPTION, MAX_LABEL
 from annotations.models.mentions import UNDECIDED
 from annotations.services.accounts import access
 from annotations.services.history import history
@@ -34,7 +35,6 @@ Fields = Mapping[str, Any]
 FIELDS = ("label", "type", "description", "aliases", "date", "end_date", "qid", "not_in_wikidata")
 # What an entry takes from its Wikidata item, unless a person has written something else.
 INHERITED = ("label", "type", "description", "date", "end_date")
-MAX_LABEL, MAX_DESCRIPTION, MAX_ALIASES = 1000, 20_000, 500
 
 Kind = EntityChange.Kind
 
@@ -51,8 +51,13 @@ def create(user: User | None, project: Project, fields: Fields) -> Entity:
     """A new entry. One with a QID that the knowledge base has needs no other field."""
     access.require(user, project, Role.EDITOR)
     with history.action(project, user, Batch.Kind.REGISTER) as batch:
-        entity, written = _new(project, fields, listed=True)
-        _log(batch, Kind.CREATE, entity, after=written)
+        return create_within(batch, fields, listed=True)
+
+
+def create_within(batch: Batch, fields: Fields, listed: bool = False) -> Entity:
+    """Check the fields that a person gave, make the entry and log it, within an open action."""
+    entity, written = _new(batch.project, fields, listed)
+    _log(batch, Kind.CREATE, entity, after=written)
     return entity
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from annotations.models import Project
+from annotations.models.limits import MAX_QUERY
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.register import entries
@@ -12,7 +13,6 @@ from linking import records
 from linking.errors import DelicateError
 
 PAGE = 10
-MAX_QUERY = 300
 MAX_RESULTS = 1000
 
 IN_REGISTER = "in the register"

@@ -5,11 +5,21 @@ from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 
-from annotations.models import Batch, Decision, Entity, Mention, Project, Role, State, Status
+from annotations.models import (
+    Batch,
+    Decision,
+    Entity,
+    Mention,
+    Project,
+    Role,
+    State,
+    Status,
+    limits,
+)
 from annotations.services.accounts import access
 from annotations.services.history import history
 from annotations.services.history.history import MAX_MENTIONS, Outcome, Seen
-from annotations.services.register import entities
+from annotations.services.register import entities, register
 from annotations.services.suggestions import suggestions
 from linking import records
 from linking.errors import DelicateError
@@ -36,9 +46,11 @@ def decide(
         raise DelicateError("A link needs a candidate, or the name of a new entry.")
     if answer.state == State.ASKED and not answer.comment.strip():
         raise DelicateError("Say what you want to ask the lead.")
+    if len(answer.comment) > limits.MAX_COMMENT:
+        raise DelicateError(f"A comment has at most {limits.MAX_COMMENT:,} characters.")
 
-    def make(mentions: list[Mention]) -> list[Decision]:
-        entity = _entity(project, answer, mentions[0]) if answer.state == State.LINKED else None
+    def make(batch: Batch, mentions: list[Mention]) -> list[Decision]:
+        entity = _entity(batch, answer, mentions[0]) if answer.state == State.LINKED else None
         return [
             history.decision(m, answer.state, Status.VALIDATED, entity, comment=answer.comment)
             for m in mentions
@@ -55,7 +67,7 @@ def reject(
     if not (records.is_qid(key) or project.entities.by_key([key])):
         raise DelicateError(f"“{key}” is not a candidate.")
 
-    def make(mentions: list[Mention]) -> list[Decision]:
+    def make(batch: Batch, mentions: list[Mention]) -> list[Decision]:
         return [
             history.decision(m, State.OPEN, rejected=sorted({*m.rejected, key})) for m in mentions
         ]
@@ -63,22 +75,19 @@ def reject(
     return _review(user, project, seen, make, token)
 
 
-def _entity(project: Project, answer: Answer, example: Mention) -> Entity:
+def _entity(batch: Batch, answer: Answer, example: Mention) -> Entity:
     if answer.key:
-        return entities.for_key(project, answer.key, answer.label or example.surface, example.type)
-    return Entity.objects.create(
-        project=project,
-        label=answer.label.strip(),
-        description=answer.description,
-        type=example.type,
-    )
+        label = answer.label or example.surface
+        return entities.for_key(batch.project, answer.key, label, example.type)
+    fields = {"label": answer.label, "description": answer.description, "type": example.type}
+    return register.create_within(batch, fields)
 
 
 def _review(
     user: User | None,
     project: Project,
     seen: Seen,
-    make: Callable[[list[Mention]], list[Decision]],
+    make: Callable[[Batch, list[Mention]], list[Decision]],
     token: str | None,
 ) -> Outcome:
     access.require(user, project, Role.EDITOR)
@@ -99,10 +108,10 @@ def _record(
     project: Project,
     batch: Batch,
     mentions: list[Mention],
-    make: Callable[[list[Mention]], list[Decision]],
+    make: Callable[[Batch, list[Mention]], list[Decision]],
 ) -> None:
     offers = suggestions.offers(project, mentions)
-    rows = make(mentions)
+    rows = make(batch, mentions)
     for row in rows:
         offer = offers[row.mention.pk]
         row.shown = [[c.id, round(c.probability, 3)] for c in offer.candidates]

@@ -5,6 +5,8 @@ it is about as `seen`, and gets the next form in return.
 
 So that a key need not wait for that, the page asks beforehand with the verb "ahead", which saves
 nothing, for the form that would follow the first candidate. An answer that says `advanced` comes
+from annotations.views.inputs import whole
+from annotations.views.inputs import whole
 from annotations.services.history import history
 from a page that has gone on to that form, and gets only the status line.
 """
@@ -29,7 +31,7 @@ from annotations.services.register import entities
 from annotations.services.review import decisions, review
 from annotations.services.suggestions.suggestions import NOTHING, Assumed
 from annotations.views.base import Request
-from annotations.views.desk.scope import MAX_PK, Skips, read_filters, scope_of
+from annotations.views.desk.scope import Skips, read_filters, scope_of
 from linking.errors import DelicateError
 
 # Buttons after which the next mention comes. One that ends in a colon takes any argument.
@@ -47,13 +49,6 @@ class Report:
 
 
 Verb = Callable[[str], Report]
-
-
-def whole(text: str | None) -> int:
-    """A pk, offset or revision that the page gave out."""
-    if not (text and text.isdecimal() and len(text) < 20 and int(text) <= MAX_PK):
-        raise DelicateError("This request is garbled. Reload the page.")
-    return int(text)
 
 
 def names(mentions: list[Mention]) -> str:

@@ -11,8 +11,9 @@ from annotations.models import Document, EntityType, Mention, Project, Role, Sta
 from annotations.services.history.history import Outcome
 from annotations.services.review import marking, review, text_layout
 from annotations.views.base import Request, project_view
-from annotations.views.desk.base import Desk, Report, Verb, names, whole
+from annotations.views.desk.base import Desk, Report, Verb, names
 from annotations.views.desk.queue import panel, with_details
+from annotations.views.inputs import whole
 from linking.errors import DelicateError
 
 # After these answers the editor is done with a name.

@@ -10,7 +10,8 @@ from django_htmx.http import replace_url
 from annotations.models import Project, Role
 from annotations.services.review import concordance, groups, review
 from annotations.views.base import Request, project_view
-from annotations.views.desk.base import Desk, Report, whole
+from annotations.views.desk.base import Desk, Report
+from annotations.views.inputs import whole
 
 GROUPS_LISTED = 40
 MAX_OFFSET = 1_000_000

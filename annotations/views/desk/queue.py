@@ -10,7 +10,8 @@ from annotations.models import Document, Mention, Project, Role, Status
 from annotations.services.review import concordance, review
 from annotations.services.suggestions import suggestions
 from annotations.views.base import Request, project_view
-from annotations.views.desk.base import Desk, whole
+from annotations.views.desk.base import Desk
+from annotations.views.inputs import whole
 
 CONTEXT = 520
 

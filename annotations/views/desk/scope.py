@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from django import forms
 
-from annotations.models import EntityType, Project, State
+from annotations.models import EntityType, Project, State, limits
 from annotations.models.mentions import UNDECIDED
 from annotations.services.review.review import Scope
 from annotations.views import inputs
@@ -12,17 +12,18 @@ from annotations.views.base import Request
 from linking.errors import DelicateError
 
 MAX_SKIPS = 1000
-MAX_PK = 2**63 - 1
 
 
 class Filters(forms.Form):
     first_year = inputs.year("From year")
     last_year = inputs.year("To year")
-    title = forms.CharField(label="Document title or path", required=False, max_length=300)
+    title = forms.CharField(
+        label="Document title or path", required=False, max_length=limits.MAX_QUERY
+    )
     type = forms.ChoiceField(choices=[("", "Any"), *EntityType.choices], required=False)
     state = forms.ChoiceField(choices=[(s.value, s.label) for s in UNDECIDED], required=False)
     mine = forms.BooleanField(label="Assigned to me", required=False)
-    document = forms.IntegerField(required=False, min_value=1, max_value=MAX_PK)
+    document = inputs.number(least=1)
     order = forms.ChoiceField(
         choices=[("useful", "Most useful first"), ("certain", "Most certain first")], required=False
     )

@@ -7,7 +7,7 @@ from annotations.models import Project, Role
 from annotations.services.knowledge import wikidata as live
 from annotations.services.register import search as searching
 from annotations.views.base import Request, project_view
-from annotations.views.desk.base import whole
+from annotations.views.inputs import whole
 from linking.errors import DelicateError
 
 
