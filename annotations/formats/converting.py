@@ -17,8 +17,8 @@ from annotations.formats.core.records import (
     Edits,
     Entry,
     Format,
-    Identifier,
-    Reading,
+    ParsedDocument,
+    Pointer,
     Span,
 )
 from annotations.formats.html.writer import declaration
@@ -40,14 +40,14 @@ _HTML_BLOCKS = {
 
 
 class Conversion:
-    def __init__(self, reading: Reading, path: str, edits: Edits, target: Format) -> None:
+    def __init__(self, reading: ParsedDocument, path: str, edits: Edits, target: Format) -> None:
         self.reading, self.path, self.edits, self.target = reading, path, edits, target
-        self.entries: dict[Identifier, Entry] = {}
+        self.entries: dict[Pointer, Entry] = {}
         for entry in (*edits.entries, *reading.entries):
             if entry.identifiers:
                 self.entries[entry.identifiers[0]] = self._corrected(entry)
         self.qid_count = Counter(qid_of(entry.identifiers) for entry in self.entries.values())
-        self.used: dict[Identifier, Entry] = {}
+        self.used: dict[Pointer, Entry] = {}
         self.origins: dict[Change, Change] = {}
         """For a name that an edit touched, that edit, to report if it is refused."""
         self.refused: list[tuple[Change, str]] = []
@@ -59,9 +59,9 @@ class Conversion:
             return entry
         qid = self.edits.entry_qids[own]
         kept = [own, *(i for i in others if i.scheme != "wikidata")]
-        return replace(entry, identifiers=(*kept, *([Identifier("wikidata", qid)] if qid else [])))
+        return replace(entry, identifiers=(*kept, *([Pointer("wikidata", qid)] if qid else [])))
 
-    def _leads_to(self, pointer: Identifier) -> tuple[Identifier, ...]:
+    def _leads_to(self, pointer: Pointer) -> tuple[Pointer, ...]:
         return self.entries[pointer].identifiers if pointer in self.entries else (pointer,)
 
     def _names(self) -> list[Change]:
@@ -95,7 +95,7 @@ class Conversion:
         old = old or Change(*span)
         answer = next(filter(is_answer, change.add), None)
 
-        def stays(pointer: Identifier) -> bool:
+        def stays(pointer: Pointer) -> bool:
             answers = set(filter(is_answer, self._leads_to(pointer)))
             return pointer not in change.drop and not (answer and answers and answer not in answers)
 
@@ -111,7 +111,7 @@ class Conversion:
             was=None,
         )
 
-    def _links(self, pointers: tuple[Identifier, ...]) -> tuple[Identifier, ...]:
+    def _links(self, pointers: tuple[Pointer, ...]) -> tuple[Pointer, ...]:
         """A name points straight at Wikidata where that loses nothing: its entry has the rest."""
         links, answer = [], next(filter(is_answer, pointers), None)
         for pointer in pointers:
@@ -128,7 +128,7 @@ class Conversion:
             if entry.identifiers != (qid,):
                 self.used[pointer] = entry
             if pointer.scheme == "local" and self.target == "tei":
-                pointer = Identifier("local", legal_id(pointer.value))
+                pointer = Pointer("local", legal_id(pointer.value))
             links += [qid] if qid and self.qid_count[qid] == 1 else filter(None, (qid, pointer))
         return tuple(dict.fromkeys(links))
 

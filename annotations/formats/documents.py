@@ -19,7 +19,7 @@ from annotations.formats.core.records import (
     Edits,
     Format,
     FormatError,
-    Reading,
+    ParsedDocument,
     Span,
     Written,
 )
@@ -44,7 +44,7 @@ class SpanCheck(Protocol):
         """Why a span cannot be tagged, or None. `ignoring` are tags that are going away."""
 
 
-def read(data: bytes, path: str, format: Format | None = None) -> Reading:
+def read(data: bytes, path: str, format: Format | None = None) -> ParsedDocument:
     return _reading(_parse(data, path, format))
 
 
@@ -53,7 +53,7 @@ def write(data: bytes, path: str, edits: Edits, format: Format | None = None) ->
     if not edits.changes and not edits.entry_qids:
         return Written(data)
     parsed = _parse(data, path, format)
-    if isinstance(parsed, Reading):
+    if isinstance(parsed, ParsedDocument):
         return Written(data, tuple((c, "Plain text cannot hold links.") for c in edits.changes))
     return _write(data, parsed, edits)
 
@@ -76,8 +76,8 @@ def to_rdfa(data: bytes, path: str, edits: Edits, format: Format | None = None) 
 def span_check(data: bytes, path: str, format: Format | None = None) -> SpanCheck:
     """Tells which spans of one document can be written. The file is parsed once."""
     parsed = _parse(data, path, format)
-    placer = None if isinstance(parsed, Reading) else Placer(parsed)
-    text = (parsed if isinstance(parsed, Reading) else parsed.reading).text
+    placer = None if isinstance(parsed, ParsedDocument) else Placer(parsed)
+    text = (parsed if isinstance(parsed, ParsedDocument) else parsed.reading).text
 
     def check(start: int, end: int, ignoring: Collection[Span] = ()) -> str | None:
         try:
@@ -94,7 +94,7 @@ def span_check(data: bytes, path: str, format: Format | None = None) -> SpanChec
     return check
 
 
-def _parse(data: bytes, path: str, format: Format | None) -> MarkupFile | Reading:
+def _parse(data: bytes, path: str, format: Format | None) -> MarkupFile | ParsedDocument:
     """Plain text has no tree, so its parsed document is returned directly."""
     if not format:
         if not data.strip():
@@ -116,11 +116,13 @@ def _parse(data: bytes, path: str, format: Format | None) -> MarkupFile | Readin
     if format != "text":
         return _edition(source, format)
     text = source.text.removeprefix("\ufeff")
-    return Reading("text", text, tuple(Block(*line.span()) for line in _PARAGRAPH.finditer(text)))
+    return ParsedDocument(
+        "text", text, tuple(Block(*line.span()) for line in _PARAGRAPH.finditer(text))
+    )
 
 
-def _reading(parsed: MarkupFile | Reading) -> Reading:
-    if isinstance(parsed, Reading):
+def _reading(parsed: MarkupFile | ParsedDocument) -> ParsedDocument:
+    if isinstance(parsed, ParsedDocument):
         return parsed
     parsed.release()
     return parsed.reading
@@ -141,7 +143,9 @@ def _write(data: bytes, file: MarkupFile, edits: Edits, across_blocks: bool = Fa
     return Written(text.encode(source.encoding, "xmlcharrefreplace"), tuple(refused))
 
 
-def _convert(parsed: MarkupFile | Reading, path: str, edits: Edits, target: Format) -> Written:
+def _convert(
+    parsed: MarkupFile | ParsedDocument, path: str, edits: Edits, target: Format
+) -> Written:
     conversion = Conversion(_reading(parsed), path, edits, target)
     source = SourceText(path, conversion.bare_document(), "utf-8")
     bare = _edition(source, target)

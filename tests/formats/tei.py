@@ -3,11 +3,11 @@
 from annotations.formats.core.records import (
     Change,
     Edits,
-    Identifier,
+    Pointer,
 )
 from annotations.formats.documents import read, write
 
-Q1, Q2 = Identifier("wikidata", "Q1"), Identifier("wikidata", "Q2")
+Q1, Q2 = Pointer("wikidata", "Q1"), Pointer("wikidata", "Q2")
 
 
 URI = "http://www.wikidata.org/entity/"

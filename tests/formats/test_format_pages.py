@@ -16,11 +16,11 @@ from annotations.formats.core.records import (
     Edits,
     Entry,
     FormatError,
-    Identifier,
+    Pointer,
 )
 from annotations.formats.documents import read, to_rdfa, to_tei, write
 
-Q1, Q2 = Identifier("wikidata", "Q1"), Identifier("wikidata", "Q2")
+Q1, Q2 = Pointer("wikidata", "Q1"), Pointer("wikidata", "Q2")
 URI = "http://www.wikidata.org/entity/"
 D = "https://example.org/data/"
 
@@ -115,7 +115,7 @@ def test_schema_org_stays_schema_org():
 
 def test_a_declared_entity_gains_changes_and_loses_its_qid():
     def with_qid(html, qid):
-        edits = Edits(entry_qids={Identifier("uri", f"{D}roma"): qid})
+        edits = Edits(entry_qids={Pointer("uri", f"{D}roma"): qid})
         return write(html.encode(), "a.html", edits).data.decode()
 
     assert with_qid(declared(), "Q1") == with_qid(declared("Q2"), "Q1") == declared("Q1")
@@ -145,16 +145,16 @@ def test_one_name_is_corrected_without_touching_its_entity():
 
 
 def test_an_editions_own_pointer_is_never_replaced():
-    own = Identifier("uri", f"{D}roma")
+    own = Pointer("uri", f"{D}roma")
     assert names(changed(declared(), "Roma", "LOC")) == [("Roma", "LOC", (own, Q1))]
     html = changed('<span class="Person" href="P12">A</span>', "A")
-    assert names(html) == [("A", "PER", (Identifier("key", "P12"), Q1))]
+    assert names(html) == [("A", "PER", (Pointer("key", "P12"), Q1))]
     assert [thing for _, _, thing in triples(html)] == [f"{URI}Q1"]
     assert changed(html, "A", add=(), drop=(Q1,)) == '<span class="Person" href="P12">A</span>'
 
 
 def test_an_undone_link_leaves_a_name_that_can_be_linked_again():
-    undone = changed(declared("Q1"), "Roma", "LOC", (), drop=(Identifier("uri", f"{D}roma"),))
+    undone = changed(declared("Q1"), "Roma", "LOC", (), drop=(Pointer("uri", f"{D}roma"),))
     assert names(undone) == [("Roma", "LOC", ())]
     assert not any("references" in predicate for _, predicate, _ in triples(undone))
     assert (f"{D}1/mention-0", "http://purl.org/dc/terms/references", f"{URI}Q2") in triples(
@@ -193,7 +193,7 @@ def test_tei_in_a_txt_file_is_read_as_tei():
 def test_plain_text_converts_with_its_offsets_and_links(text, rng):
     solid = [at for at, character in enumerate(text) if not character.isspace()]
     cuts = sorted(rng.sample(solid, min(len(solid), 6)))
-    servant = Entry((Identifier("local", "servant"),), "A servant", "PER")
+    servant = Entry((Pointer("local", "servant"),), "A servant", "PER")
     links = [Q1, NOT_IN_WIKIDATA, servant.identifiers[0]]
     wanted = {(a, b + 1): (link,) for a, b, link in zip(cuts[::2], cuts[1::2], links, strict=False)}
     edits = Edits(

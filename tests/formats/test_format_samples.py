@@ -11,7 +11,7 @@ from pyRdfa import pyRdfa
 from rdflib import URIRef
 
 from annotations.formats.core.pointers import qid_of
-from annotations.formats.core.records import NOT_IN_WIKIDATA, Change, Edits, Identifier
+from annotations.formats.core.records import NOT_IN_WIKIDATA, Change, Edits, Pointer
 from annotations.formats.documents import read, span_check, to_rdfa, to_tei, write
 from annotations.formats.tei import elements
 from annotations.formats.tei.register import write_register
@@ -80,7 +80,7 @@ def random_changes(rng, reading, check, count):
         if reason := check(start, end):
             reasons.append(reason)
             continue
-        link = NOT_IN_WIKIDATA if rng.random() < 0.1 else Identifier("wikidata", f"Q{number + 1}")
+        link = NOT_IN_WIKIDATA if rng.random() < 0.1 else Pointer("wikidata", f"Q{number + 1}")
         tagged = next((n for n in reading.names if (n.start, n.end) == (start, end)), None)
         type = tagged.type if tagged else rng.choice(TYPES)
         changes[start, end] = Change(start, end, type, (link,), automatic=rng.random() < 0.2)

@@ -7,7 +7,7 @@ import pytest
 from annotations.formats.core.pointers import address, parse_pointer
 from annotations.formats.core.records import (
     FormatError,
-    Identifier,
+    Pointer,
 )
 from annotations.formats.documents import read
 from annotations.formats.tei.schema import schema_errors
@@ -63,7 +63,7 @@ def test_names_nest_and_tags_round_the_same_words_are_one():
     data = tei(
         '<rs type="person" ref="wd:Q1">re di <placeName key="k"><name>Roma</name></placeName></rs>'
     )
-    assert names(data) == [("re di Roma", "PER", (Q1,)), ("Roma", "LOC", (Identifier("key", "k"),))]
+    assert names(data) == [("re di Roma", "PER", (Q1,)), ("Roma", "LOC", (Pointer("key", "k"),))]
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_names_nest_and_tags_round_the_same_words_are_one():
 )
 def test_pointers(raw, scheme, value):
     identifier = parse_pointer(raw, "letters/1.xml")
-    assert identifier == Identifier(scheme, value)
+    assert identifier == Pointer(scheme, value)
     assert parse_pointer(address(identifier, "letters/1.xml"), "letters/1.xml") == identifier
 
 

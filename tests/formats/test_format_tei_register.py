@@ -6,7 +6,7 @@ from annotations.formats.core.records import (
     Change,
     Edits,
     Entry,
-    Identifier,
+    Pointer,
 )
 from annotations.formats.documents import read, write
 from annotations.formats.tei.register import legal_id, write_register
@@ -20,11 +20,11 @@ def test_an_edition_keeps_its_pointers_and_gains_the_qid_in_its_own_list():
         return tei('<persName ref="#p9">B</persName>', source=people)
 
     def with_qid(data, qid):
-        return write(data, "a.xml", Edits(entry_qids={Identifier("local", "p9"): qid})).data
+        return write(data, "a.xml", Edits(entry_qids={Pointer("local", "p9"): qid})).data
 
     linked = with_qid(file(""), "Q1")
     assert linked == file(f'\n  <idno type="wikidata">{URI}Q1</idno>')
-    assert read(linked, "a.xml").links() == {(0, 1): (Identifier("local", "p9"), Q1)}
+    assert read(linked, "a.xml").links() == {(0, 1): (Pointer("local", "p9"), Q1)}
     assert with_qid(linked, "Q2") == linked.replace(b"Q1", b"Q2")
     assert with_qid(linked, None) == file("")
 
@@ -32,14 +32,14 @@ def test_an_edition_keeps_its_pointers_and_gains_the_qid_in_its_own_list():
 def test_pointers_into_an_exported_register_resolve(tei_all):
     id = legal_id("1 Città <di> Parigi")
     entry = Entry(
-        (Identifier("local", id), Q1), "Parigi & <co>", "LOC", ("Paris",), "-0052", None, "A city"
+        (Pointer("local", id), Q1), "Parigi & <co>", "LOC", ("Paris",), "-0052", None, "A city"
     )
     register = write_register([entry], "Places")
     assert schema_errors(tei_all, register, "register.xml") == []
     assert register.count(f">{URI}Q1</idno>".encode()) == 1
     reading = read(register, "register.xml")
     assert (reading.text, reading.entries, reading.ids) == ("", (entry,), {id})
-    pointer = Identifier("file", f"register.xml#{id}")
+    pointer = Pointer("file", f"register.xml#{id}")
     changes = [Change(0, 6, "LOC", (pointer,)), Change(7, 12, "LOC", (pointer,))]
     letter = write(tei("Parigi Paris"), "1816/a.xml", Edits(changes)).data
     assert letter.count(f'ref="../register.xml#{id}"'.encode()) == 2

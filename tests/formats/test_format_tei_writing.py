@@ -13,7 +13,7 @@ from annotations.formats.core.records import (
     Change,
     Convention,
     Edits,
-    Identifier,
+    Pointer,
 )
 from annotations.formats.documents import read, span_check, to_rdfa, to_tei, write
 from annotations.formats.tei.schema import schema_errors
@@ -84,7 +84,7 @@ def test_other_pointers_stay_unless_dropped():
     assert linked == file(f' ref="{viaf} {URI}Q1"')
     assert changed(linked, "A", add=(Q2,)) == file(f' ref="{viaf} {URI}Q2"')
     assert changed(linked, "A", add=(), drop=(Q1,)) == file(f' ref="{viaf}"')
-    assert changed(linked, "A", add=(), drop=(Q1, Identifier("viaf", "7"))) == file("")
+    assert changed(linked, "A", add=(), drop=(Q1, Pointer("viaf", "7"))) == file("")
     assert changed(linked, "A", add=(NOT_IN_WIKIDATA,)) == file(f' ref="{viaf}" key="NIL"')
 
 
@@ -186,7 +186,7 @@ def test_resp_and_cert_join_the_editions_own():
 def test_p4_has_keys_and_no_ref():
     assert changed(p4("a B"), "B") == p4('a <name type="person" key="Q1">B</name>')
     written = changed(p4('<placeName key="tgn,1">B</placeName>'), "B", "LOC")
-    assert names(written) == [("B", "LOC", (Identifier("key", "tgn,1"), Q1))]
+    assert names(written) == [("B", "LOC", (Pointer("key", "tgn,1"), Q1))]
     assert b"ref=" not in written
 
 
@@ -269,8 +269,7 @@ def test_any_span_is_written_or_refused(tei_all, phrases, rng):
         (min(ends), max(ends) + 1) for _ in range(4) if solid for ends in [rng.choices(solid, k=2)]
     }
     changes = [
-        Change(*s, "PER", (Identifier("wikidata", f"Q{n}"),))
-        for n, s in enumerate(sorted(spans), 1)
+        Change(*s, "PER", (Pointer("wikidata", f"Q{n}"),)) for n, s in enumerate(sorted(spans), 1)
     ]
     for convert, format in ((to_tei, "tei"), (to_rdfa, "html")):
         written = convert(data, "a.xml", Edits(changes))

@@ -14,12 +14,12 @@ from annotations.formats.core.records import (
     Edits,
     Entry,
     FormatError,
-    Identifier,
+    Pointer,
 )
 from annotations.formats.documents import read, to_rdfa, to_tei, write
 
-Q1, Q2 = Identifier("wikidata", "Q1"), Identifier("wikidata", "Q2")
-ENTRY = Identifier("file", "register.xml#p1")
+Q1, Q2 = Pointer("wikidata", "Q1"), Pointer("wikidata", "Q2")
+ENTRY = Pointer("file", "register.xml#p1")
 URI = "http://www.wikidata.org/entity/"
 ROME = "https://sws.geonames.org/3169071"
 LINKED_IN_HTML = [
@@ -124,6 +124,6 @@ def test_a_conversion_keeps_the_answer_of_a_name_whose_key_means_another():
     source = tei(
         f'<persName key="m">Monti</persName> <persName key="m" ref="{URI}Q2">Monti</persName>'
     )
-    entry = Entry((Identifier("key", "m"), Q1), "Monti", "PER")
+    entry = Entry((Pointer("key", "m"), Q1), "Monti", "PER")
     names = read(to_rdfa(source, "a.xml", Edits(entries=[entry])).data, "a.html").names
     assert [name.pointers for name in names] == [(Q1,), (Q2,)]

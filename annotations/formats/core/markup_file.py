@@ -17,9 +17,9 @@ from annotations.formats.core.records import (
     BlockKind,
     Change,
     Edits,
-    Identifier,
     Name,
-    Reading,
+    ParsedDocument,
+    Pointer,
     Span,
 )
 
@@ -78,7 +78,7 @@ class AttributeNames:
 class MarkupFile(ABC):
     """A parsed file."""
 
-    reading: Reading
+    reading: ParsedDocument
     pointers: Pointers
     spelling: AttributeNames
     ignore_case = False
@@ -172,9 +172,7 @@ class MarkupFile(ABC):
     def _blank(self, start: int, end: int) -> bool:
         return end - start < 100 and not self.flow.text[start:end].strip()
 
-    def make_name(
-        self, element: Element, span: Span, type: str, found: Iterable[Identifier]
-    ) -> Name:
+    def make_name(self, element: Element, span: Span, type: str, found: Iterable[Pointer]) -> Name:
         resp = element.get(self.spelling.resp).split()
         others = " ".join(token for token in resp if token != AUTOMATIC)
         cert = element.get(self.spelling.cert)
@@ -216,24 +214,24 @@ class TagWriter(ABC):
         """Give a type to an element that would not be read as a name without its link."""
 
     @abstractmethod
-    def drop(self, element: Element, identifiers: set[Identifier]) -> None: ...
+    def drop(self, element: Element, identifiers: set[Pointer]) -> None: ...
 
     @abstractmethod
-    def add(self, element: Element, identifier: Identifier, change: Change) -> bool:
+    def add(self, element: Element, identifier: Pointer, change: Change) -> bool:
         """False if the element has no room for it."""
 
     @abstractmethod
     def finish(self) -> None:
         """Bring the file's own register up to date."""
 
-    def holders(self, tag: Tag, identifier: Identifier) -> set[Identifier]:
+    def holders(self, tag: Tag, identifier: Pointer) -> set[Pointer]:
         """The tag's pointers that already lead to an identifier."""
         return {identifier} & set(tag.name.pointers)
 
-    def superseded(self, tag: Tag, answer: Identifier) -> set[Identifier]:
+    def superseded(self, tag: Tag, answer: Pointer) -> set[Pointer]:
         return {p for p in tag.name.pointers if is_answer(p) and p != answer}
 
-    def edit(self, tag: Tag, change: Change) -> list[Identifier]:
+    def edit(self, tag: Tag, change: Change) -> list[Pointer]:
         """Change a tagged name. Returns the links that need a tag of their own inside it."""
         name = tag.name
         dropped = set(change.drop) & set(name.pointers) - set(change.add)

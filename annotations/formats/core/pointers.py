@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from urllib.parse import quote, unquote
 
-from annotations.formats.core.records import NOT_IN_WIKIDATA, Convention, Identifier
+from annotations.formats.core.records import NOT_IN_WIKIDATA, Convention, Pointer
 from linking.records import NIL, is_qid, parse_qid
 
 AUTOMATIC = "urn:delicate:automatic"
@@ -38,7 +38,7 @@ _PLACEHOLDER = re.compile(
 _FILE = re.compile(r"#|/|\.(?:xml|tei|x?html?)$")
 
 
-def parse_pointer(raw: str, path: str = "") -> Identifier | None:
+def parse_pointer(raw: str, path: str = "") -> Pointer | None:
     """The identifier in one pointer of the file at `path`; None for a placeholder."""
     raw = raw.strip()
     if _PLACEHOLDER.fullmatch(raw):
@@ -47,24 +47,24 @@ def parse_pointer(raw: str, path: str = "") -> Identifier | None:
         return NOT_IN_WIKIDATA
     # A bare "q1" is likelier an edition's own key than a Wikidata item.
     if raw[0] != "q" and (qid := parse_qid(re.sub(r"(?i)^wikidata:", "wd:", raw))):
-        return Identifier("wikidata", qid)
+        return Pointer("wikidata", qid)
     for scheme, pattern in _PATTERNS.items():
         if match := pattern.fullmatch(raw):
-            return Identifier(scheme, match[1].upper())
+            return Pointer(scheme, match[1].upper())
     if raw.startswith(f"{OURS}key:"):
-        return Identifier("key", unquote(raw.removeprefix(f"{OURS}key:")))
+        return Pointer("key", unquote(raw.removeprefix(f"{OURS}key:")))
     if _ABSOLUTE.match(raw):
-        return Identifier("uri", raw)
+        return Pointer("uri", raw)
     if not _FILE.search(raw):
-        return Identifier("key", raw)
+        return Pointer("key", raw)
     file, mark, fragment = map(unquote, raw.partition("#"))
     file = posixpath.normpath(posixpath.join(posixpath.dirname(path), file)) if file else path
     if file == path and fragment:
-        return Identifier("local", fragment)
-    return Identifier("file", file + mark + fragment)
+        return Pointer("local", fragment)
+    return Pointer("file", file + mark + fragment)
 
 
-def address(identifier: Identifier, path: str = "") -> str:
+def address(identifier: Pointer, path: str = "") -> str:
     """The usual spelling of an identifier, as a pointer from the file at `path`."""
     scheme, value = identifier.scheme, identifier.value
     match scheme:
@@ -87,12 +87,12 @@ def address(identifier: Identifier, path: str = "") -> str:
     return _AUTHORITIES[scheme][0] + value
 
 
-def bare(identifier: Identifier) -> str:
+def bare(identifier: Pointer) -> str:
     """How a key attribute holds it; empty if it is no key."""
     return {"key": identifier.value, "nil": NIL}.get(identifier.scheme, "")
 
 
-def qid_of(identifiers: Iterable[Identifier]) -> Identifier | None:
+def qid_of(identifiers: Iterable[Pointer]) -> Pointer | None:
     return next((i for i in identifiers if i.scheme == "wikidata"), None)
 
 
@@ -106,7 +106,7 @@ class Pointers:
     def __init__(self, path: str, ids: Collection[str]) -> None:
         self.path, self.ids = path, ids
         self.prefixes: dict[str, list[tuple[re.Pattern[str], str]]] = {}
-        self._parsed: dict[str, Identifier | None] = {}
+        self._parsed: dict[str, Pointer | None] = {}
         self._stems: dict[str, Counter[tuple[str, str]]] = {}
         self._registers: Counter[str | None] = Counter()
 
@@ -125,11 +125,11 @@ class Pointers:
             return False
         return True
 
-    def parse(self, raw: str) -> Identifier | None:
+    def parse(self, raw: str) -> Pointer | None:
         if raw not in self._parsed:
             found = parse_pointer(self._expand(raw), self.path)
             if found and found.scheme == "key" and found.value in self.ids:
-                found = Identifier("local", found.value)
+                found = Pointer("local", found.value)
             self._parsed[raw] = found
         return self._parsed[raw]
 
@@ -142,7 +142,7 @@ class Pointers:
                 return replacement
         return raw
 
-    def learn(self, raw: str, identifier: Identifier, attribute: str) -> None:
+    def learn(self, raw: str, identifier: Pointer, attribute: str) -> None:
         """Note how a name of this file spells a pointer."""
         kind, tail = _kind_and_tail(identifier)
         if tail and raw.endswith(tail):
@@ -158,7 +158,7 @@ class Pointers:
             return Convention(register=register)
         return Convention(*self._stems["wikidata"].most_common(1)[0][0], register)
 
-    def habit(self, identifier: Identifier, fallback: Convention | None) -> tuple[str, str]:
+    def habit(self, identifier: Pointer, fallback: Convention | None) -> tuple[str, str]:
         """How this file would spell a pointer, and in which attribute if it has a habit."""
         kind, tail = _kind_and_tail(identifier)
         stem, attribute = None, ""
@@ -171,14 +171,14 @@ class Pointers:
         return address(identifier, self.path), ""
 
 
-def _kind_and_tail(identifier: Identifier) -> tuple[str, str]:
+def _kind_and_tail(identifier: Pointer) -> tuple[str, str]:
     if identifier.scheme == "file":
         file, _, fragment = identifier.value.partition("#")
         return f"file {file}", fragment
     return identifier.scheme, identifier.value if identifier.scheme in AUTHORITIES else ""
 
 
-def is_answer(identifier: Identifier) -> bool:
+def is_answer(identifier: Pointer) -> bool:
     """Whether it is a QID or NIL. A name has at most one of these."""
     return identifier == NOT_IN_WIKIDATA or (
         identifier.scheme == "wikidata" and is_qid(identifier.value)

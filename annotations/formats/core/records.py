@@ -30,7 +30,7 @@ class NotTei(FormatError):
 
 
 @dataclass(frozen=True, slots=True, order=True)
-class Identifier:
+class Pointer:
     """A pointer in its normal form, however the file spells it.
 
     | scheme | value |
@@ -47,7 +47,7 @@ class Identifier:
     value: str
 
 
-NOT_IN_WIKIDATA = Identifier("nil", "")
+NOT_IN_WIKIDATA = Pointer("nil", "")
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +66,7 @@ class Name:
     start: int
     end: int
     type: str = ""
-    pointers: tuple[Identifier, ...] = ()
+    pointers: tuple[Pointer, ...] = ()
     automatic: bool = False
     """We wrote the link, and no person had checked it."""
     resp: str = ""
@@ -77,7 +77,7 @@ class Name:
 class Entry:
     """An entry of a register. The first identifier is the one that names point at."""
 
-    identifiers: tuple[Identifier, ...]
+    identifiers: tuple[Pointer, ...]
     label: str
     type: str = ""
     aliases: tuple[str, ...] = ()
@@ -90,7 +90,7 @@ class Entry:
 class Correspondent:
     role: Literal["sender", "addressee"]
     name: str
-    pointers: tuple[Identifier, ...] = ()
+    pointers: tuple[Pointer, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +106,7 @@ class Convention:
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedDocument:
     """The contents of a file. A stand-alone register has entries and no text."""
 
     format: Format
@@ -128,7 +128,7 @@ class Reading:
     """Every id that the file declares, to tell a dangling pointer from a sound one."""
     warnings: tuple[str, ...] = ()
 
-    def links(self) -> dict[Span, tuple[Identifier, ...]]:
+    def links(self) -> dict[Span, tuple[Pointer, ...]]:
         """Each name's pointers, followed by the identifiers of the entries that they point at."""
         declared = {e.identifiers[0]: e.identifiers for e in self.entries if e.identifiers}
         for entry in self.entries:
@@ -154,9 +154,9 @@ class Change:
     end: int
     type: str = ""
     """Empty keeps the type of an existing tag."""
-    add: tuple[Identifier, ...] = ()
+    add: tuple[Pointer, ...] = ()
     """A QID or NOT_IN_WIKIDATA takes the place of the tag's QID. Other pointers stay."""
-    drop: tuple[Identifier, ...] = ()
+    drop: tuple[Pointer, ...] = ()
     automatic: bool = False
     resp: str = ""
     """Who decided: a user name or a pointer. Written only beside a link that changes."""
@@ -173,7 +173,7 @@ class Edits:
     """Everything that an export adds to one file."""
 
     changes: Sequence[Change] = ()
-    entry_qids: Mapping[Identifier, str | None] = field(default_factory=dict)
+    entry_qids: Mapping[Pointer, str | None] = field(default_factory=dict)
     """The QID that an entry declared in this file should have; None takes it away."""
     entries: Sequence[Entry] = ()
     """What the added pointers stand for. RDFa and converted files declare those they use."""

@@ -16,9 +16,9 @@ from annotations.formats.core.records import (
     BlockKind,
     Correspondent,
     Entry,
-    Identifier,
     Name,
-    Reading,
+    ParsedDocument,
+    Pointer,
     Span,
 )
 from annotations.formats.html.rdfa import Graph, Statement, in_rdfa, properties_of
@@ -42,7 +42,7 @@ _LABELS = ("label", "name", "preflabel", "title", "altlabel", "alternatename")
 # The address of an entity's page on an edition's own site: /node/Q90, /node/person151.
 _NODE = re.compile(r"(?:^|/node/)(?:(Q[1-9]\d*)|Q\d+[a-z]|(person|place|work)\d+)/?$")
 
-Located = tuple[Identifier, Statement]
+Located = tuple[Pointer, Statement]
 """A pointer, and where it is written."""
 
 
@@ -62,7 +62,7 @@ class HtmlFile(MarkupFile):
         self.pointers = Pointers(source.path, self.graph.ids)
         self.places: dict[Element, list[Located]] = {}
         """Where each name's pointers are written."""
-        self.subjects: dict[Identifier, str] = {}
+        self.subjects: dict[Pointer, str] = {}
         for subject in self.graph.statements:
             if not subject.startswith("_:") and (identifier := self.pointers.parse(subject)):
                 self.subjects.setdefault(identifier, subject)
@@ -71,7 +71,7 @@ class HtmlFile(MarkupFile):
         self.is_rdfa = self._by_rdfa > self._by_link or not self._by_link
         self.entries = self._entries()
         html = self.root.elements("html")
-        self.reading = Reading(
+        self.reading = ParsedDocument(
             "html",
             self.flow.text,
             self.flow.blocks,
@@ -165,7 +165,7 @@ class HtmlFile(MarkupFile):
 
     def _record(
         self, element: Element, linked: list[Located], stated: list[Located]
-    ) -> list[Identifier]:
+    ) -> list[Pointer]:
         self.places[element] = places = linked + stated
         if any(place.attribute != "data-key" for _, place in linked):
             self._by_link += 1
@@ -201,7 +201,7 @@ class HtmlFile(MarkupFile):
         words = self.flow.text[span[0] : span[1]]
         return any(outer in self.places for outer in around) or bool(labels and words not in labels)
 
-    def unstated_links(self) -> Iterator[tuple[Tag, Identifier]]:
+    def unstated_links(self) -> Iterator[tuple[Tag, Pointer]]:
         """The links to authorities that an RDFa parser cannot see: plain links and microdata."""
         for tag in self.tags.values():
             places = [place for element in tag.elements for place in self.places[element]]
@@ -233,10 +233,10 @@ class HtmlFile(MarkupFile):
     def tokens(self, attribute: str, value: str) -> list[str]:
         return [value] if attribute in ("href", "data-key") else value.split()
 
-    def identifier(self, attribute: str, token: str) -> Identifier | None:
+    def identifier(self, attribute: str, token: str) -> Pointer | None:
         if attribute == "href" and (node := _NODE.search(token)):
             key = token.rstrip("/").rpartition("/")[2]
-            return Identifier("wikidata" if node[1] else "key", key)
+            return Pointer("wikidata" if node[1] else "key", key)
         return self.pointers.parse(token)
 
     def _entries(self) -> dict[str, Entry]:

@@ -9,7 +9,7 @@ from annotations.formats.core.entity_types import USUAL_WORDS, local_name, type_
 from annotations.formats.core.markup import Element, Patch, attributes
 from annotations.formats.core.markup_file import NewTag, Piece, Tag, TagWriter
 from annotations.formats.core.pointers import address, bare, is_answer, qid_of
-from annotations.formats.core.records import Change, Edits, Entry, Identifier
+from annotations.formats.core.records import Change, Edits, Entry, Pointer
 from annotations.formats.html.rdfa import Statement
 from annotations.formats.html.reader import LINK_ATTRIBUTES, SAME_AS, HtmlFile
 
@@ -36,7 +36,7 @@ def declaration(
     return "".join(f"<meta{attributes({'about': subject} | row)}/>" for row in rows)
 
 
-def reference(link: Identifier, path: str = "") -> dict[str, str]:
+def reference(link: Pointer, path: str = "") -> dict[str, str]:
     """The attributes by which an element states its link in RDFa."""
     return {"property": _REFERS, "resource": address(link, path)}
 
@@ -89,7 +89,7 @@ class _PageWriter(TagWriter):
                 element, "class", f"{classes} {USUAL_WORDS.get(type, 'mention')}".strip()
             )
 
-    def drop(self, element: Element, identifiers: set[Identifier]) -> None:
+    def drop(self, element: Element, identifiers: set[Pointer]) -> None:
         for identifier, place in self.page.places[element]:
             if identifier not in identifiers:
                 continue
@@ -115,7 +115,7 @@ class LinkWriter(_PageWriter):
     _tagged_until = 0
 
     def _attributes(
-        self, link: Identifier, get: Callable[[str], str | None], anchor: bool
+        self, link: Pointer, get: Callable[[str], str | None], anchor: bool
     ) -> dict[str, str]:
         """The attributes that give an element another link. Only an `anchor` may gain an href."""
         if bare(link) and not get("data-key"):
@@ -129,7 +129,7 @@ class LinkWriter(_PageWriter):
             attrs |= reference(link, self.pointers.path)
         return attrs or {"data-sameas": f"{get('data-sameas') or ''} {full}".strip()}
 
-    def add(self, element: Element, identifier: Identifier, change: Change) -> bool:
+    def add(self, element: Element, identifier: Pointer, change: Change) -> bool:
         anchor = element.name == "a" or "href" in element.attrs
         for name, value in self._attributes(
             identifier, partial(self.patch.get, element), anchor
@@ -137,7 +137,7 @@ class LinkWriter(_PageWriter):
             self.patch.set(element, name, value)
         return True
 
-    def drop(self, element: Element, identifiers: set[Identifier]) -> None:
+    def drop(self, element: Element, identifiers: set[Pointer]) -> None:
         super().drop(element, identifiers)
         if element.get("resource") and not self.patch.get(element, "resource"):
             self.patch.set(element, "property", "")
@@ -163,16 +163,16 @@ class RdfaWriter(_PageWriter):
     def __init__(self, page: HtmlFile, patch: Patch, edits: Edits) -> None:
         super().__init__(page, patch, edits)
         self.graph = page.graph
-        self.declared: dict[Identifier, Entry] = {}
+        self.declared: dict[Pointer, Entry] = {}
         """The page's entities by their own address, as they will be once written."""
-        self.by_qid: dict[Identifier, Identifier] = {}
+        self.by_qid: dict[Pointer, Pointer] = {}
         for entry in page.entries.values():
             own = entry.identifiers[0]
             if own in edits.entry_qids and own.scheme != "wikidata":
                 qid = edits.entry_qids[own]
                 kept = [i for i in entry.identifiers if i.scheme != "wikidata"]
                 entry = replace(
-                    entry, identifiers=(*kept, *([Identifier("wikidata", qid)] if qid else []))
+                    entry, identifiers=(*kept, *([Pointer("wikidata", qid)] if qid else []))
                 )
             self._remember(entry)
         self.known = {i: entry for entry in reversed(edits.entries) for i in entry.identifiers}
@@ -202,20 +202,20 @@ class RdfaWriter(_PageWriter):
             p.attribute != "data-key" for _, p in places
         )
 
-    def _leads_to(self, pointer: Identifier) -> tuple[Identifier, ...]:
+    def _leads_to(self, pointer: Pointer) -> tuple[Pointer, ...]:
         return self.declared[pointer].identifiers if pointer in self.declared else (pointer,)
 
-    def holders(self, tag: Tag, identifier: Identifier) -> set[Identifier]:
+    def holders(self, tag: Tag, identifier: Pointer) -> set[Pointer]:
         return {p for p in tag.name.pointers if identifier in self._leads_to(p)}
 
-    def superseded(self, tag: Tag, answer: Identifier) -> set[Identifier]:
+    def superseded(self, tag: Tag, answer: Pointer) -> set[Pointer]:
         return {
             pointer
             for pointer in set(tag.name.pointers) - self.holders(tag, answer)
             if any(map(is_answer, self._leads_to(pointer)))
         }
 
-    def _resource(self, identifier: Identifier, change: Change) -> str:
+    def _resource(self, identifier: Pointer, change: Change) -> str:
         """What a name should point at. A page that declares its entities gets a new one."""
         if self.page.tags:
             identifier = self.by_qid.get(identifier, identifier)
@@ -241,7 +241,7 @@ class RdfaWriter(_PageWriter):
             )
         return resource
 
-    def drop(self, element: Element, identifiers: set[Identifier]) -> None:
+    def drop(self, element: Element, identifiers: set[Pointer]) -> None:
         super().drop(element, identifiers)
         # With no resource, the property would state that the name's words are what it refers to.
         if (
@@ -253,7 +253,7 @@ class RdfaWriter(_PageWriter):
             if "mention" not in (classes := self.patch.get(element, "class")):
                 self.patch.set(element, "class", f"mention {classes}".strip())
 
-    def add(self, element: Element, identifier: Identifier, change: Change) -> bool:
+    def add(self, element: Element, identifier: Pointer, change: Change) -> bool:
         if bare(identifier) and not self.patch.get(element, "data-key"):
             self.patch.set(element, "data-key", bare(identifier))
             return True

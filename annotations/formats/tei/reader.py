@@ -8,7 +8,7 @@ from annotations.formats.core.markup import Element, Text
 from annotations.formats.core.markup_file import AttributeNames, MarkupFile
 from annotations.formats.core.parsing import SourceText, parse_xml, words
 from annotations.formats.core.pointers import AUTHORITIES, Pointers
-from annotations.formats.core.records import Identifier, Name, NotTei, Reading, Span
+from annotations.formats.core.records import Name, NotTei, ParsedDocument, Pointer, Span
 from annotations.formats.tei import elements as tei
 from annotations.formats.tei.header import Header
 from annotations.formats.tei.register import WORKS, is_listed_work, read_entries
@@ -43,7 +43,7 @@ class TeiFile(MarkupFile):
         self._types = {e.identifiers[0]: e.type for e in self.entries.values() if e.identifiers}
         self.find_tags()
         header = Header(self.root, self.source, self.pointers)
-        self.reading = Reading(
+        self.reading = ParsedDocument(
             "tei",
             self.flow.text,
             self.flow.blocks,
@@ -176,14 +176,14 @@ class TeiFile(MarkupFile):
     def tokens(self, attribute: str, value: str) -> list[str]:
         return [value] if attribute == "key" and value else value.split()
 
-    def identifier(self, attribute: str, token: str) -> Identifier | None:
+    def identifier(self, attribute: str, token: str) -> Pointer | None:
         found = self.pointers.parse(token)
         # Most uses of corresp align passages. Those that lead to an entity identify a name.
         if attribute == "corresp" and found and found.scheme not in AUTHORITIES:
             return found if found in self._types else None
         # A key is a label: its slashes and colons do not make it an address.
         if attribute == "key" and found and found.scheme in ("file", "uri") and "://" not in token:
-            return Identifier("key", token.strip())
+            return Pointer("key", token.strip())
         return found
 
     def name_at(self, element: Element, span: Span) -> Name | None:

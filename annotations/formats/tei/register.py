@@ -10,7 +10,7 @@ from anyascii import anyascii
 from annotations.formats.core.dates import DateError, DateRange
 from annotations.formats.core.markup import Element, attributes
 from annotations.formats.core.pointers import AUTHORITIES, Pointers, address
-from annotations.formats.core.records import Entry, Identifier
+from annotations.formats.core.records import Entry, Pointer
 from annotations.formats.tei.header import date_of
 
 _TYPES = {"person": "PER", "personGrp": "PER", "place": "LOC", "org": "ORG"}
@@ -66,7 +66,7 @@ def _label(name: Element, source: str) -> str:
 
 def identifier_places(
     entry: Element, source: str, pointers: Pointers
-) -> Iterator[tuple[Identifier, Element, str]]:
+) -> Iterator[tuple[Pointer, Element, str]]:
     """Each identifier of an entry, with its element and attribute (empty for an idno's text)."""
     for idno in entry.elements("idno"):
         value, kind = idno.text(source), f"{idno.get('type')} {idno.get('subtype')}".lower()
@@ -91,7 +91,7 @@ def identifier_places(
 
 def _entry(element: Element, type: str, source: str, pointers: Pointers) -> Entry:
     id = element.get("xml:id")
-    own = [Identifier("local", id)] if id else []
+    own = [Pointer("local", id)] if id else []
     others = [found for found, _, _ in identifier_places(element, source, pointers)]
     labels = list(dict.fromkeys(filter(None, (_label(name, source) for name in _names(element)))))
     if not labels and type == "WORK":
@@ -174,7 +174,7 @@ def write_lists(entries: Iterable[Entry], need_ids: bool = True) -> str:
     )
 
 
-def idno(identifier: Identifier, prefix: str = "") -> str:
+def idno(identifier: Pointer, prefix: str = "") -> str:
     type = identifier.scheme if identifier.scheme in (*AUTHORITIES, "key") else "URI"
     return f'<{prefix}idno type="{type}">{xml_text(address(identifier))}</{prefix}idno>'
 

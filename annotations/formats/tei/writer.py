@@ -8,7 +8,7 @@ from annotations.formats.core.entity_types import USUAL_WORDS, type_in
 from annotations.formats.core.markup import Element, Patch, Text, attributes
 from annotations.formats.core.markup_file import NewTag, Piece, TagWriter, Unwritable
 from annotations.formats.core.pointers import address, bare
-from annotations.formats.core.records import Change, Edits, Identifier
+from annotations.formats.core.records import Change, Edits, Pointer
 from annotations.formats.tei import elements as tei
 from annotations.formats.tei.reader import TeiFile
 from annotations.formats.tei.register import identifier_places, idno
@@ -29,7 +29,7 @@ class TeiWriter(TagWriter):
         for word, _ in reversed(typed.most_common()):
             self.type_words[type_in(word)] = word
 
-    def _spell(self, identifier: Identifier) -> tuple[str, str]:
+    def _spell(self, identifier: Pointer) -> tuple[str, str]:
         """A pointer, and the attribute in which this file would have it."""
         if key := bare(identifier):
             return key, "key"
@@ -63,7 +63,7 @@ class TeiWriter(TagWriter):
         return tags
 
     def _room(
-        self, name: str, get: Callable[[str], str | None], identifier: Identifier
+        self, name: str, get: Callable[[str], str | None], identifier: Pointer
     ) -> tuple[str, str] | None:
         """The attribute that can take another pointer, and its new value."""
         token, attribute = self._spell(identifier)
@@ -79,7 +79,7 @@ class TeiWriter(TagWriter):
         had = get(attribute) or ""
         return attribute, f"{had} {token}" if any(map(self.pointers.parse, had.split())) else token
 
-    def add(self, element: Element, identifier: Identifier, change: Change) -> bool:
+    def add(self, element: Element, identifier: Pointer, change: Change) -> bool:
         room = self._room(element.name, lambda name: self.patch.get(element, name), identifier)
         labelled = self.file.p4 and change.automatic and element.get("n")
         if not room or labelled:
@@ -93,11 +93,11 @@ class TeiWriter(TagWriter):
             return {"n": super().signature(automatic, resp)["n"]}
         return super().signature(change, resp, cert)
 
-    def drop(self, element: Element, identifiers: set[Identifier]) -> None:
+    def drop(self, element: Element, identifiers: set[Pointer]) -> None:
         for attribute in self.file.pointer_attributes(element):
             self._drop_from(element, attribute, identifiers)
 
-    def _drop_from(self, element: Element, attribute: str, identifiers: set[Identifier]) -> None:
+    def _drop_from(self, element: Element, attribute: str, identifiers: set[Pointer]) -> None:
         tokens = self.file.tokens(attribute, self.patch.get(element, attribute))
         kept = [t for t in tokens if self.file.identifier(attribute, t) not in identifiers]
         if kept != tokens:
@@ -149,9 +149,9 @@ class TeiWriter(TagWriter):
             for found, holder, attribute in held[element]:
                 self._correct(holder, attribute, found, qid)
             if qid and not held[element]:
-                self._identify(element, Identifier("wikidata", qid), model)
+                self._identify(element, Pointer("wikidata", qid), model)
 
-    def _correct(self, holder: Element, attribute: str, old: Identifier, qid: str | None) -> None:
+    def _correct(self, holder: Element, attribute: str, old: Pointer, qid: str | None) -> None:
         source, pattern = self.file.source.text, re.compile(rf"{old.value}\b", re.IGNORECASE)
         if attribute and qid:
             self.patch.set(holder, attribute, pattern.sub(qid, self.patch.get(holder, attribute)))
@@ -164,7 +164,7 @@ class TeiWriter(TagWriter):
         else:
             self.patch.replace(holder.start - len(self._indent(holder)), holder.end, "")
 
-    def _identify(self, entry: Element, qid: Identifier, model: Element | None) -> None:
+    def _identify(self, entry: Element, qid: Pointer, model: Element | None) -> None:
         """Give an entry an idno where its content model allows one, else an attribute."""
         children, source = entry.elements(), self.file.source.text
         if entry.name == "place":

@@ -11,7 +11,7 @@ from django.db.models import Count, F, Q, QuerySet
 
 from annotations.formats import documents as formats
 from annotations.formats.core.dates import parse_date
-from annotations.formats.core.records import Format, Reading
+from annotations.formats.core.records import Format, ParsedDocument
 from annotations.models import Document, DocumentVersion, Mention, Project, Role, State
 from annotations.models.mentions import UNDECIDED
 from annotations.services.accounts import access
@@ -56,7 +56,7 @@ def content(document: Document) -> bytes:
     return bytes(stored.values_list("content", flat=True).get())
 
 
-def read(document: Document) -> Reading:
+def read(document: Document) -> ParsedDocument:
     return formats.read(content(document), document.path, format_of(document))
 
 

@@ -8,8 +8,7 @@ from functools import cached_property
 from django.contrib.auth.models import User
 from django.db.models import Q
 
-from annotations.formats.core.records import Entry
-from annotations.formats.core.records import Identifier as Pointer
+from annotations.formats.core.records import Entry, Pointer
 from annotations.formats.tei.register import legal_id, write_register
 from annotations.models import Batch, Entity, EntityChange, Identifier, Project, Role, Status
 from annotations.services.accounts import access

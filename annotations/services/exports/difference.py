@@ -4,8 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from annotations.formats.core.pointers import is_answer
-from annotations.formats.core.records import NOT_IN_WIKIDATA, Change, Convention, Edits, Reading
-from annotations.formats.core.records import Identifier as Pointer
+from annotations.formats.core.records import (
+    NOT_IN_WIKIDATA,
+    Change,
+    Convention,
+    Edits,
+    ParsedDocument,
+    Pointer,
+)
 from annotations.models import Document, Entity, Mention, Project, State, Status
 from annotations.models.mentions import UNDECIDED
 from annotations.services.exports.catalogue import Catalogue
@@ -22,7 +28,7 @@ class Difference:
         self,
         catalogue: Catalogue,
         document: Document,
-        reading: Reading,
+        reading: ParsedDocument,
         convention: Convention | None,
     ) -> None:
         self.catalogue, self.project, self.document = catalogue, catalogue.project, document

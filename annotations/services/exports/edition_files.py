@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from django.db.models import F
 
 from annotations.formats import documents as formats
-from annotations.formats.core.records import Convention, Format, FormatError, Reading
+from annotations.formats.core.records import Convention, Format, FormatError, ParsedDocument
 from annotations.models import Batch, Decision, Document, Entity, Mention, Project
 from annotations.services.database.project_tables import snapshot
 from annotations.services.documents import documents
@@ -34,7 +34,7 @@ class Output:
     source: bytes | None = None
     """The imported bytes of which this is the next state; None for a file that we made."""
     converted: bool = False
-    reading: Reading | None = None
+    reading: ParsedDocument | None = None
     """Set where it is at hand."""
 
     @property
@@ -108,7 +108,7 @@ class EditionFiles:
             reading = read_back.check(origin, reading, edits, written, target)
         return Output(path, written.data, data if native else None, not native, reading)
 
-    def _state(self, document: Document) -> tuple[bytes, Reading, list[Mention]]:
+    def _state(self, document: Document) -> tuple[bytes, ParsedDocument, list[Mention]]:
         """The source and its mentions as they stood at one moment, with offsets that fit."""
         mentions = Mention.with_vanished.filter(IN_PLAY, document=document).order_by(
             "start", "-end"

@@ -2,12 +2,21 @@
 
 from annotations.formats import documents as formats
 from annotations.formats.core.pointers import is_answer
-from annotations.formats.core.records import Edits, Format, FormatError, Reading, Span, Written
-from annotations.formats.core.records import Identifier as Pointer
+from annotations.formats.core.records import (
+    Edits,
+    Format,
+    FormatError,
+    ParsedDocument,
+    Pointer,
+    Span,
+    Written,
+)
 from annotations.services.imports.identities import qid_in
 
 
-def check(path: str, before: Reading, edits: Edits, written: Written, format: Format) -> Reading:
+def check(
+    path: str, before: ParsedDocument, edits: Edits, written: Written, format: Format
+) -> ParsedDocument:
     """The written file's reading. Raises FormatError if its text or any link is not as intended."""
 
     def refuse(cause: str) -> FormatError:
@@ -25,7 +34,9 @@ def check(path: str, before: Reading, edits: Edits, written: Written, format: Fo
     return after
 
 
-def _wrong_link(before: Reading, edits: Edits, written: Written, after: Reading) -> Span | None:
+def _wrong_link(
+    before: ParsedDocument, edits: Edits, written: Written, after: ParsedDocument
+) -> Span | None:
     intended, found = _intended(before, edits, written), after.links()
     here = {e.identifiers[0]: qid_in(e.identifiers) for e in before.entries if e.identifiers}
     here |= {own: qid or "" for own, qid in edits.entry_qids.items()}
@@ -49,7 +60,7 @@ def _wrong_link(before: Reading, edits: Edits, written: Written, after: Reading)
     return None
 
 
-def _intended(before: Reading, edits: Edits, written: Written) -> dict[Span, list[Pointer]]:
+def _intended(before: ParsedDocument, edits: Edits, written: Written) -> dict[Span, list[Pointer]]:
     names = {(name.start, name.end): list(name.pointers) for name in before.names}
     refused = {change for change, _ in written.refused}
     changes = [change for change in edits.changes if change not in refused]

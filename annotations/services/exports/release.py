@@ -13,7 +13,7 @@ from django.db.models import Count, Min
 
 from annotations.formats import documents as formats
 from annotations.formats.core.pointers import address
-from annotations.formats.core.records import Reading
+from annotations.formats.core.records import ParsedDocument
 from annotations.formats.tei import schema
 from annotations.models import Job, Project, Role, Schema, State, Status
 from annotations.models.mentions import UNDECIDED
@@ -177,7 +177,7 @@ class Check:
                 sides = (b"".join(side).decode(errors="replace") for side in (old[i:j], new[k:m]))
                 self.report.excerpts.append({"path": path, "line": k + 1, **_excerpt(*sides)})
 
-    def _pointers(self, path: str, reading: Reading) -> None:
+    def _pointers(self, path: str, reading: ParsedDocument) -> None:
         self._ids[path] = reading.ids
         if not reading.names:
             self._listed |= {e.identifiers[0].value for e in reading.entries if e.identifiers}

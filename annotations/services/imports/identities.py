@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 from annotations.formats.core.pointers import qid_of
-from annotations.formats.core.records import NOT_IN_WIKIDATA, Entry, Reading
-from annotations.formats.core.records import Identifier as Pointer
+from annotations.formats.core.records import NOT_IN_WIKIDATA, Entry, ParsedDocument, Pointer
 from annotations.models import Batch, Entity, EntityChange, Identifier, State
 from annotations.models.mentions import name_key
 from annotations.services.knowledge.base import knowledge_base
@@ -64,7 +63,9 @@ class Resolver:
     other names share, or a link given to one mention would come back on them all.
     """
 
-    def __init__(self, batch: Batch, path: str, reading: Reading, pointers: Iterable[Pointer]):
+    def __init__(
+        self, batch: Batch, path: str, reading: ParsedDocument, pointers: Iterable[Pointer]
+    ):
         self.batch, self.project, self.path, self.reading = batch, batch.project, path, reading
         self.entries = {e.identifiers[0]: e for e in reading.entries if e.identifiers}
         self.problems: list[str] = []

@@ -9,8 +9,7 @@ from django.contrib.auth.models import User
 
 from annotations.formats import documents as formats
 from annotations.formats.core.pointers import AUTHORITIES, parse_pointer
-from annotations.formats.core.records import FormatError, Reading
-from annotations.formats.core.records import Identifier as Pointer
+from annotations.formats.core.records import FormatError, ParsedDocument, Pointer
 from annotations.formats.sources import MAX_PATH
 from annotations.formats.tables import eneide
 from annotations.formats.tables.eneide import ANSWERED, Annotation
@@ -182,7 +181,9 @@ def _record(
         raise DelicateError(f"{batch.note}: a document has just changed. Import this file again.")
     there = Mention.objects.filter(document__in=pks, start__in={row.start for row in rows})
     known = {(m.document_id, m.start, m.end): m for m in there.select_related("entity")}
-    resolver = Resolver(batch, "", Reading("text", ""), (p for row in rows for p in _pointers(row)))
+    resolver = Resolver(
+        batch, "", ParsedDocument("text", ""), (p for row in rows for p in _pointers(row))
+    )
     mentions, retyped = [], []
     for row in rows:
         document = found[row.doc_id]

@@ -10,8 +10,7 @@ from collections.abc import Iterable, Sequence
 from django.db.models import Q
 
 from annotations.formats.core.anchors import reanchor
-from annotations.formats.core.records import Anchor, Name, Reading, Span
-from annotations.formats.core.records import Identifier as Pointer
+from annotations.formats.core.records import Anchor, Name, ParsedDocument, Pointer, Span
 from annotations.models import Batch, Decision, Document, Mention, Origin, State, Status
 from annotations.models.mentions import UNDECIDED, name_key
 from annotations.services.history import history
@@ -50,7 +49,9 @@ IN_PLAY = Q(vanished=False) | Q(tag_start__isnull=False)
 
 
 class Reviser:
-    def __init__(self, document: Document, text: str, old: Reading, new: Reading) -> None:
+    def __init__(
+        self, document: Document, text: str, old: ParsedDocument, new: ParsedDocument
+    ) -> None:
         self.document, self.text, self.new = document, text, new
         self.revision = Revision(document.path)
         # If the old bytes no longer read as they did, their names have no place in the stored text.

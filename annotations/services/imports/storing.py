@@ -11,8 +11,7 @@ from django.contrib.auth.models import User
 from django.db.models import F
 
 from annotations.formats import documents as formats
-from annotations.formats.core.records import Entry, FormatError, Name, Reading
-from annotations.formats.core.records import Identifier as Pointer
+from annotations.formats.core.records import Entry, FormatError, Name, ParsedDocument, Pointer
 from annotations.models import (
     Batch,
     Document,
@@ -46,7 +45,7 @@ def store(
     data: bytes,
     report: Report,
     replace: bool = False,
-    reading: Reading | None = None,
+    reading: ParsedDocument | None = None,
     progress: Progress = silent,
 ) -> None:
     """Safe to repeat, whether or not an earlier call ran to its end."""
@@ -74,7 +73,7 @@ def store(
         report.warn(warning if warning.startswith(path) else f"{path}: {warning}")
 
 
-def refresh(document: Document, data: bytes, reading: Reading) -> Revision:
+def refresh(document: Document, data: bytes, reading: ParsedDocument) -> Revision:
     """Move the mentions to the text that this release reads from the very same bytes."""
     file = _FileImport(None, document.project, document.path, data, reading, Report())
     return file.revise(document, replace=True)
@@ -87,7 +86,7 @@ class _FileImport:
         project: Project,
         path: str,
         data: bytes,
-        reading: Reading,
+        reading: ParsedDocument,
         report: Report,
         progress: Progress = silent,
     ) -> None:
@@ -252,7 +251,7 @@ class _FileImport:
         return mention.place(self.reading.text, name.start, name.end)
 
 
-def _is_same_document(old: Reading, new: Reading) -> bool:
+def _is_same_document(old: ParsedDocument, new: ParsedDocument) -> bool:
     """Whether one is a correction, an excerpt or an extension of the other."""
     before, after = (
         re.findall(r"\w+", (r.text or " ".join(e.label for e in r.entries)).casefold())
