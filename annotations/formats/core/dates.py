@@ -226,6 +226,11 @@ def _single(text: str, order: Order | None) -> _Parts:
         return parts
     if match := re.fullmatch(r"([12])[,.' ]?(\d{3})(?:[.,]0+)?", text):  # from a spreadsheet
         return _Parts(int(match[1] + match[2]))
+    numbers, month = _numbers_and_month(text)
+    return _arrange(numbers, month, text, era, order)
+
+
+def _numbers_and_month(text: str) -> tuple[list[str], int | None]:
     text = re.sub(r"\b(7|8|9|10|x)\.?(?:bre|ber|bris)\b", lambda m: _COUNTED_MONTHS[m[1]], text)
     numbers = re.findall(r"\d+", text)
     month = _month_in(text)
@@ -233,6 +238,13 @@ def _single(text: str, order: Order | None) -> _Parts:
         month = _roman(match[1])
     if month and (match := re.search(r"\bm[dclxvi]{2,}\b", text)) and len(numbers) < 2:
         numbers.append(str(_roman(match[0])))
+    return numbers, month
+
+
+def _arrange(
+    numbers: list[str], month: int | None, text: str, era: bool, order: Order | None
+) -> _Parts:
+    """Tell the year from the month and the day."""
     years = [n for n in numbers if len(n) > 2] or (numbers[-1:] if era else [])
     if len(years) != 1:
         raise ValueError
@@ -241,9 +253,9 @@ def _single(text: str, order: Order | None) -> _Parts:
     year, rest = int(years[0]), [int(n) for n in numbers]
     if month and len(rest) < 2:
         return _Parts(year, month, *rest)
-    if month or len(rest) > 2 or (rest and era and len(years[0]) < 3 and len(rest) < 2):
+    if month or len(rest) > 2 or (era and len(years[0]) < 3 and len(rest) == 1):
         raise ValueError
-    if not rest and len(years[0]) < 4 and not era and not text.isdigit():
+    if len(years[0]) < 4 and not any((rest, era, text.isdigit())):
         raise ValueError
     if len(rest) == 2 and not year_first:
         dotted = bool(re.search(r"\d\. ?\d+\.", text))

@@ -191,7 +191,7 @@ def _record(
         if mention is None:
             mention = Mention(project=project, document=document, origin=Origin.EDITOR)
             mention.place(texts[row.doc_id], row.start, row.end).type = row.type
-        elif (row.type or mention.type) != mention.type or mention.origin == Origin.DETECTOR:
+        elif row.type not in ("", mention.type) or mention.origin == Origin.DETECTOR:
             mention.type = row.type or mention.type
             mention.origin = Origin.EDITOR if mention.origin == Origin.DETECTOR else mention.origin
             retyped.append(mention)
@@ -199,7 +199,7 @@ def _record(
     report.names += len(Mention.objects.bulk_create(m for m in mentions if m.pk is None))
     history.save_fields(retyped, ["type", "origin"])
     made = (_decision(m, row, resolver, report) for m, row in zip(mentions, rows, strict=True))
-    decisions = [decision for decision in made if decision]
+    decisions = list(filter(None, made))
     resolver.save()
     history.record(batch, decisions)
     report.links += sum(decision.state in (State.LINKED, State.NIL) for decision in decisions)

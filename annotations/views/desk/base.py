@@ -5,9 +5,6 @@ it is about as `seen`, and gets the next form in return.
 
 So that a key need not wait for that, the page asks beforehand with the verb "ahead", which saves
 nothing, for the form that would follow the first candidate. An answer that says `advanced` comes
-from annotations.views.inputs import whole
-from annotations.views.inputs import whole
-from annotations.services.history import history
 from a page that has gone on to that form, and gets only the status line.
 """
 
@@ -32,6 +29,7 @@ from annotations.services.review import decisions, review
 from annotations.services.suggestions.suggestions import NOTHING, Assumed
 from annotations.views.base import Request
 from annotations.views.desk.scope import Skips, read_filters, scope_of
+from annotations.views.inputs import whole
 from linking.errors import DelicateError
 
 # Buttons after which the next mention comes. One that ends in a colon takes any argument.
