@@ -36,7 +36,7 @@ def _measure(corpus: str, server: WikidataServer) -> dict[str, float]:
     linked = [link.identifier for link in gold_links(dev) if is_qid(link.identifier)]
     server.requests.clear()
     figures = {
-        "seconds unthrottled": seconds(lambda: fetching.fetch_and_wait(surfaces, "it", silent)),
+        "seconds unthrottled": seconds(lambda: fetching.fetch_now(surfaces, "it", silent)),
         "mentions": len(surfaces),
         "requests per 1,000 mentions": 1000 * len(server.requests) / len(surfaces),
         "entities fetched": kb.state().entities,

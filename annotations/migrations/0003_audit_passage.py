@@ -2,7 +2,7 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-    dependencies = [("annotations", "0002_group_index_with_names")]
+    dependencies = [("contenttypes", "0002_remove_content_type_name"), ("annotations", "0002_group_index_with_names")]
 
     operations = [
         migrations.RenameModel("Reading", "AuditPassage"),

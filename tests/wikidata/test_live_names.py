@@ -154,13 +154,13 @@ def test_retry_after_may_be_a_date(live, project, names, work):
 def test_a_command_gives_up_on_a_long_outage_and_concludes_nothing(live):
     live.script.append(Reply(status=429, headers={"Retry-After": "3600"}))
     with pytest.raises(DelicateError, match="fewer requests"):
-        fetching.fetch_and_wait(["Roma"], "it", silent)
+        fetching.fetch_now(["Roma"], "it", silent)
     assert wikidata.is_awaited("Roma", "it")
 
 
 def test_a_command_sits_out_a_short_one(live):
     live.script.append(Reply(error("maxlag"), headers={"Retry-After": "1"}))
-    fetching.fetch_and_wait(["Roma"], "it", silent)
+    fetching.fetch_now(["Roma"], "it", silent)
     assert "Q220" in knowledge_base().get(["Q220"])
     assert live.requests[1].time - live.requests[0].time >= 1
 
@@ -185,7 +185,7 @@ def test_a_server_that_is_down_is_an_outage(settings, db, project, names, work):
 
 
 def test_a_name_stays_text_in_a_search(live):
-    fetching.fetch_and_wait(['Roma OR insource:/x/ -"Dante*" ' + "a" * 500], "it", silent)
+    fetching.fetch_now(['Roma OR insource:/x/ -"Dante*" ' + "a" * 500], "it", silent)
     (asked,) = live.asked("query")
     assert asked["srsearch"].startswith("roma or insource x dante aaa")
     assert len(asked["srsearch"]) <= 300
@@ -193,21 +193,21 @@ def test_a_name_stays_text_in_a_search(live):
 
 def test_disambiguation_pages_are_no_candidates(live):
     live.statements["Q220"].append(statement("P31", "Q4167410"))
-    fetching.fetch_and_wait(["Roma", "Parigi"], "it", silent)
+    fetching.fetch_now(["Roma", "Parigi"], "it", silent)
     assert list(knowledge_base().get(["Q220", "Q90"])) == ["Q90"]
 
 
 def test_a_second_language_adds_names_and_keeps_the_label(live):
-    fetching.fetch_and_wait(["Roma"], "it", silent)
+    fetching.fetch_now(["Roma"], "it", silent)
     live.language, live.entities["Q220"] = "de", Entity("Q220", "Rom", types=("LOC",))
-    fetching.fetch_and_wait(["Rom"], "de", silent)
+    fetching.fetch_now(["Rom"], "de", silent)
     item = knowledge_base().get(["Q220"])["Q220"]
     assert (item.label, item.aliases) == ("Roma", ("Rom",))
 
 
 def test_an_item_labelled_only_in_another_language_arrives(live):
     live.language = "nl"
-    fetching.fetch_and_wait(["Roma"], "it", silent)
+    fetching.fetch_now(["Roma"], "it", silent)
     assert knowledge_base().get(["Q220"])["Q220"].label == "Roma"
 
 
