@@ -23,7 +23,7 @@ ARCHIVED: dict[Table, str] = {
     models.Sample: "project kind population census created_at",
     models.Opinion: "sample first username state entity label first_answer second_answer ruling "
     "judge",
-    models.Reading: "sample document part parts username read_at annotations wrong missing "
+    models.AuditPassage: "sample document part parts username read_at annotations wrong missing "
     "automatic wrong_automatic own repeats findings",
     models.ModelVersion: "project kind number active reason metrics batch created_at",
     models.ExportedFile: "project path sha256 converted",

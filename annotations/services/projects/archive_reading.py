@@ -66,7 +66,7 @@ class _Reader:
             self._models(project)
             return self._publish(project)
         except BaseException:
-            project_tables.delete(None, project)
+            project_tables.delete(project)
             raise
 
     def _rows(self, progress: Progress) -> None:
