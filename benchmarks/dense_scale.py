@@ -11,13 +11,13 @@ import numpy as np
 from annotations.formats.tables.eneide import read_corpus
 from benchmarks.common import DATA, peak_megabytes, seconds, start_django
 from benchmarks.support.padded_kb import padded_kb
+from linking.candidates.memory import Memory
 from linking.dense.retriever import DenseRetriever
 from linking.dense.store import VectorStore
 from linking.kb import KnowledgeBase
 from linking.linker import Linker
-from linking.ranking.examples import undecided
-from linking.ranking.memory import Memory
 from linking.ranking.model import Model
+from linking.training.examples import undecided
 
 ENTITIES = 1_500_000
 QUERIES = 400

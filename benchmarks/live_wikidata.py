@@ -3,14 +3,14 @@
 from annotations.formats.tables.eneide import read_corpus
 from benchmarks.common import DATA, seconds, start_django
 from benchmarks.support.padded_kb import real_entities
+from linking.candidates.memory import Memory
 from linking.evaluation.report import gold_links, predicted_links, report
 from linking.kb import KnowledgeBase
 from linking.linker import Linker
 from linking.progress import silent
-from linking.ranking.examples import undecided
-from linking.ranking.memory import Memory
 from linking.ranking.model import Model
 from linking.records import Document, is_qid
+from linking.training.examples import undecided
 from linking.wikidata.fetcher import with_retries
 from tests.support.wikidata_server import WikidataServer
 

@@ -7,8 +7,8 @@ from dataclasses import replace
 from annotations.formats.tables import eneide
 from benchmarks.common import DATA, peak_megabytes, seconds, start_django
 from linking.ranking.model import Model
-from linking.ranking.simulation import misread
-from linking.ranking.training import train
+from linking.training.retraining import train
+from scripts.base_model.simulation import misread
 
 
 def run(scale: int) -> dict[str, float | str]:

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from linking.candidates.catalogue import Catalogue, ProjectCatalogue
+from linking.candidates.coherence import REACH
+from linking.candidates.document import DocumentContext
+from linking.candidates.generation import CandidateGenerator, Span
+from linking.candidates.memory import Memory
+from linking.features.choices import Choices
+from linking.features.layout import SECOND
 from linking.kb import KnowledgeBase
 from linking.progress import Progress, silent
-from linking.ranking.catalogue import Catalogue
-from linking.ranking.choices import Choices
-from linking.ranking.context import Reading
-from linking.ranking.features import SECOND
-from linking.ranking.first_pass import Case, FirstPass
-from linking.ranking.memory import Memory
 from linking.ranking.model import Model
+from linking.ranking.passes import SecondPass
 from linking.ranking.reasons import reasons
-from linking.ranking.second_pass import SecondPass
-from linking.ranking.surroundings import REACH
 from linking.ranking.trees import Forest
 from linking.records import Candidate, Document, Suggestion
 
@@ -55,7 +55,7 @@ class Linker:
         With `explain`, the leading candidates carry their reasons and the features behind them.
         """
         suggestions = {}
-        for cases, choices in self.describe(documents, memory, model.shortlist, only, progress):
+        for spans, choices in self.describe(documents, memory, model.shortlist, only, progress):
             chances = choices.softmax(model.forest.score(choices.rows))
             orders = [
                 start + np.argsort(-chances[start : start + size - 2], kind="stable")[:CANDIDATES]
@@ -66,14 +66,14 @@ class Linker:
                 leading = np.concatenate([order[:_EXPLAINED] for order in orders])
                 contributions = model.forest.contributions(choices.rows[leading])
                 moved = dict(zip(leading.tolist(), contributions, strict=True))
-            for case, start, order in zip(cases, choices.starts.tolist(), orders, strict=True):
+            for span, start, order in zip(spans, choices.starts.tolist(), orders, strict=True):
                 candidates = tuple(
-                    _candidate(case, row - start, chances[row], choices.rows[row], moved.get(row))
+                    _candidate(span, row - start, chances[row], choices.rows[row], moved.get(row))
                     for row in order.tolist()
                 )
                 none = max(1 - sum(candidate.probability for candidate in candidates), 0.0)
-                nil = min(float(chances[start + len(case.options)]), none)
-                suggestions[case.key] = Suggestion(candidates, none, nil)
+                nil = min(float(chances[start + len(span.options)]), none)
+                suggestions[span.key] = Suggestion(candidates, none, nil)
         return suggestions
 
     def describe(
@@ -83,7 +83,7 @@ class Linker:
         shortlist: Forest,
         only: Collection[Key] | None = None,
         progress: Progress = silent,
-    ) -> Iterator[tuple[list[Case], Choices]]:
+    ) -> Iterator[tuple[list[Span], Choices]]:
         """Batches of mentions, each with its final options and their features."""
         wanted = None if only is None else set(only)
         total = sum(m.answer is None for document in documents for m in document.mentions)
@@ -91,20 +91,20 @@ class Linker:
         for batch in _batches(documents, wanted, total):
             progress("Linking", done, total)
             self.catalogue.refresh()
-            first = FirstPass(self.catalogue, memory)
-            cases = first.cases([*batch, *_undecided_neighbours(batch)])
-            asked = cases[: len(batch)]
-            yield asked, SecondPass(first, cases, shortlist).choices(asked, self.dense)
+            generator = CandidateGenerator(ProjectCatalogue(self.catalogue, memory))
+            spans = generator.spans([*batch, *_undecided_neighbours(batch)])
+            asked = spans[: len(batch)]
+            yield asked, SecondPass(generator, spans, shortlist).choices(asked, self.dense)
             done += len(batch)
         progress("Linking", done, total)
 
 
 def _batches(
     documents: Sequence[Document], wanted: set[Key] | None, total: int
-) -> Iterator[list[tuple[Reading, int]]]:
+) -> Iterator[list[tuple[DocumentContext, int]]]:
     """Batches of even size, because the mentions of a batch inform one another."""
     size = total // (total // _BATCH + 1) + 1
-    batch: list[tuple[Reading, int]] = []
+    batch: list[tuple[DocumentContext, int]] = []
     concerned = None if wanted is None else {id for id, _ in wanted}
     for document in documents:
         if concerned is not None and document.id not in concerned:
@@ -119,10 +119,10 @@ def _batches(
             replace(mention, answer=None) if index in asked and mention.answer else mention
             for index, mention in enumerate(document.mentions)
         )
-        reading = Reading(replace(document, mentions=mentions))
-        for place, index in enumerate(reading.indexes):
+        context = DocumentContext(replace(document, mentions=mentions))
+        for place, index in enumerate(context.indexes):
             if index in asked:
-                batch.append((reading, place))
+                batch.append((context, place))
             if len(batch) == size:
                 yield batch
                 batch = []
@@ -130,25 +130,27 @@ def _batches(
         yield batch
 
 
-def _undecided_neighbours(batch: list[tuple[Reading, int]]) -> list[tuple[Reading, int]]:
+def _undecided_neighbours(
+    batch: list[tuple[DocumentContext, int]],
+) -> list[tuple[DocumentContext, int]]:
     asked = set(batch)
     around = (
-        (reading, other)
-        for reading, place in batch
-        for other in range(max(place - REACH, 0), min(place + REACH + 1, len(reading.mentions)))
-        if reading.mentions[other].answer is None
+        (context, other)
+        for context, place in batch
+        for other in range(max(place - REACH, 0), min(place + REACH + 1, len(context.mentions)))
+        if context.mentions[other].answer is None
     )
     return [entry for entry in dict.fromkeys(around) if entry not in asked]
 
 
 def _candidate(
-    case: Case, index: int, chance: float, row: np.ndarray, contributions: np.ndarray | None
+    span: Span, index: int, chance: float, row: np.ndarray, contributions: np.ndarray | None
 ) -> Candidate:
-    facts = case.options[index]
+    profile = span.options[index]
     if contributions is None:
-        return Candidate(facts.entity, float(chance))
+        return Candidate(profile.entity, float(chance))
     values = dict(zip(SECOND.names, row.tolist(), strict=True))
     weighty = np.argsort(-abs(contributions))[:_FEATURES].tolist()
     features = {SECOND.names[at]: round(float(row[at]), 2) for at in weighty if row[at] == row[at]}
-    why = reasons(values, contributions, facts, case.reading)
-    return Candidate(facts.entity, float(chance), why, features)
+    why = reasons(values, contributions, profile, span.context)
+    return Candidate(profile.entity, float(chance), why, features)

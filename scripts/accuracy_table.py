@@ -16,18 +16,18 @@ from functools import partial
 from pathlib import Path
 
 from annotations.formats.tables import eneide
+from linking.candidates.memory import Memory
 from linking.dense.retriever import DenseRetriever
 from linking.evaluation.baseline import most_frequent
 from linking.evaluation.report import Report, gold_links, predicted_links, report, surfaces
 from linking.kb import KnowledgeBase
 from linking.linker import Linker
-from linking.ranking.examples import undecided
-from linking.ranking.memory import Memory
 from linking.ranking.model import Model
-from linking.ranking.training import train
 from linking.records import Document
 from linking.systems import System
 from linking.systems.registry import open_system
+from linking.training.examples import undecided
+from linking.training.retraining import train
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "linking.md"
 SETS = {"DZ": "eneide/DZ", "AMD": "eneide/AMD", "MHERCL": "mhercl"}

@@ -13,10 +13,10 @@ from annotations.formats.tables import eneide
 from linking.dense.retriever import DenseRetriever
 from linking.evaluation.metrics import calibration_error
 from linking.kb import KnowledgeBase
-from linking.ranking.base_training import train_base
 from linking.ranking.model import BASE
-from linking.ranking.simulation import Source
-from linking.ranking.validation import answers, held_out_scores
+from linking.training.validation import answers, held_out_scores
+from scripts.base_model.simulation import Source
+from scripts.base_model.training import train_base
 
 
 def main() -> None:

@@ -14,10 +14,10 @@ from annotations.services.knowledge.base import knowledge_base
 from annotations.services.learning import detecting, engine
 from annotations.services.projects import projects
 from annotations.services.suggestions import corpus, versions
+from linking.candidates.memory import Memory
 from linking.errors import DelicateError
 from linking.evaluation.baseline import most_frequent
 from linking.evaluation.report import Link, predicted_links
-from linking.ranking.memory import Memory
 from linking.ranking.model import Model
 from linking.records import Document
 from linking.systems import System, registry

@@ -11,7 +11,7 @@ import numpy as np
 from linking.detection import crf, features
 from linking.detection.names import NameCounts
 from linking.detection.tokens import Tokens
-from linking.errors import DelicateError
+from linking.errors import DelicateError, OutdatedModel
 from linking.files import replacing
 from linking.kb import KnowledgeBase
 from linking.records import Mention
@@ -66,7 +66,7 @@ class Tagger:
         try:
             with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 if stored["format"] != FORMAT:
-                    raise DelicateError(
+                    raise OutdatedModel(
                         f"The tagger {path} was written by another version of DELICATE. Retrain."
                     )
 

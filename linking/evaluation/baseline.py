@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from linking.ranking.memory import Memory
-from linking.ranking.names import name_of
+from linking.candidates.memory import Memory
+from linking.candidates.names import name_of
 from linking.records import NIL, Candidate, Document, Entity, Suggestion
 from linking.systems import Suggestions
 
@@ -13,9 +13,9 @@ def most_frequent(memory: Memory, documents: Sequence[Document]) -> Suggestions:
     suggestions = {}
     for document in documents:
         for index, mention in enumerate(document.mentions):
-            cue = "name", name_of(document.surface(mention))
-            counts = memory.counts((*cue, mention.type), document.id)
-            counts = counts or memory.counts(cue, document.id)
+            condition = "name", name_of(document.surface(mention))
+            counts = memory.counts((*condition, mention.type), document.id)
+            counts = counts or memory.counts(condition, document.id)
             total = sum(counts.values())
             nil = counts.pop(NIL, 0) / total if total else 1.0
             candidates = tuple(

@@ -77,30 +77,31 @@ def report(
     """
     by_span = {link.span: link for link in predicted}
     pairs = [(truth, by_span.get(truth.span)) for truth in gold]
-    marks = [(truth, bool(link and link.identifier == truth.identifier)) for truth, link in pairs]
-    by_type = {
-        f"accuracy_{kind}": fmean(right for truth, right in marks if truth.type == kind)
-        for kind in sorted({truth.type for truth in gold} - {""})
-    }
-    known = None if seen is None else {surface.casefold() for surface in seen}
-    unseen = [
-        r for truth, r in marks if known is not None and truth.surface.casefold() not in known
-    ]
-    result: Report = {
-        "mentions": len(gold),
-        "predictions": len(predicted),
-        "accuracy": _mean([right for _, right in marks]),
-        "accuracy_macro": _mean(list(by_type.values())),
-        **by_type,
-        "accuracy_nil": _mean([right for truth, right in marks if truth.identifier == NIL]),
-        "accuracy_unseen": _mean(unseen),
-    }
+    result: Report = {"mentions": len(gold), "predictions": len(predicted)}
+    result |= _accuracies(pairs, seen)
     linked = [(truth, link) for truth, link in pairs if truth.identifier != NIL]
     ranked = any(link.ranking is not None for link in predicted)
     for k in RECALL_AT:
         found = [bool(p and t.identifier in (p.ranking or ())[:k]) for t, p in linked if ranked]
         result[f"recall_at_{k}"] = _mean(found)
     return result | _trust(gold, predicted) | _end_to_end(gold, predicted)
+
+
+def _accuracies(pairs: list[tuple[Link, Link | None]], seen: Collection[str] | None) -> Report:
+    marks = [(truth, bool(link and link.identifier == truth.identifier)) for truth, link in pairs]
+    by_type = {
+        f"accuracy_{kind}": fmean(right for truth, right in marks if truth.type == kind)
+        for kind in sorted({truth.type for truth, _ in marks} - {""})
+    }
+    known = {surface.casefold() for surface in seen or ()}
+    unseen = [right for truth, right in marks if truth.surface.casefold() not in known]
+    return {
+        "accuracy": _mean([right for _, right in marks]),
+        "accuracy_macro": _mean(list(by_type.values())),
+        **by_type,
+        "accuracy_nil": _mean([right for truth, right in marks if truth.identifier == NIL]),
+        "accuracy_unseen": None if seen is None else _mean(unseen),
+    }
 
 
 def _mean(values: Sequence[float]) -> float | None:

@@ -1,1 +1,1 @@
-"""The re-ranker: candidates, their features, boosted trees and their training."""
+"""Scoring candidates with boosted trees, and explaining the scores."""

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from linking.errors import DelicateError
+from linking.errors import DelicateError, OutdatedModel
+from linking.features.layout import FIRST, SECOND
 from linking.files import replacing
-from linking.ranking.features import SECOND
 from linking.ranking.trees import Forest
 from linking.records import Document
 
 FORMAT = 1
+"""Raise it when a feature changes its meaning, so that projects retrain their models."""
 FOLDS = 3
 BASE = Path(__file__).parents[1] / "data" / "ranker.npz"
 
@@ -58,7 +59,8 @@ class Model:
         arrays = {}
         for index, forest in enumerate((self.shortlist, *self.members)):
             arrays[f"splits{index}"], arrays[f"values{index}"] = forest.splits, forest.values
-        header = {"format": FORMAT, "features": SECOND.names, "provisional": self.provisional}
+        header = {"format": FORMAT, "provisional": self.provisional}
+        header |= {"features": SECOND.names, "shortlist": FIRST.names}
         arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
         arrays["checksum"] = _checksum(arrays)
         try:
@@ -80,12 +82,23 @@ class Model:
             raise DelicateError(f"{path}: the model file is missing. {advice}") from error
         except _DAMAGE as error:
             raise DelicateError(f"{path}: the model file is damaged. {advice}") from error
-        if header["format"] != FORMAT or tuple(header["features"]) != SECOND.names:
-            raise DelicateError(f"{path}: another release of DELICATE made this model. Retrain.")
+        # The shipped model goes on serving while a new feature waits for it to be rebuilt.
+        names, lacking = header["features"], set(SECOND.names) - set(header["features"])
+        if (
+            header["format"] != FORMAT
+            or set(names) - set(SECOND.names)
+            or (lacking and path != BASE)
+        ):
+            raise OutdatedModel(f"{path}: another release of DELICATE made this model. Retrain.")
         shortlist, *members = (
             Forest(arrays[f"splits{index}"], arrays[f"values{index}"]) for index in range(FOLDS + 1)
         )
-        return cls(shortlist, tuple(members), header["provisional"])
+        first = header.get("shortlist") or [name for name in names if name in FIRST.names]
+        return cls(
+            shortlist.reindexed([FIRST.names.index(name) for name in first]),
+            tuple(m.reindexed([SECOND.names.index(name) for name in names]) for m in members),
+            header["provisional"],
+        )
 
 
 _DAMAGE = OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linking.ranking.catalogue import Facts
-from linking.ranking.context import Reading
-from linking.ranking.features import SECOND, Found, Milieu, Spelling, Vectors, Wording
+from linking.candidates.catalogue import EntityProfile
+from linking.candidates.document import DocumentContext
+from linking.features.block import Evidence
+from linking.features.layout import SECOND
 
 _REASONS = 3
 _NOTICEABLE = 0.25
@@ -19,8 +20,8 @@ _KINDS = {"PER": "a person", "LOC": "a place", "ORG": "an organisation", "WORK":
 @dataclass(frozen=True, slots=True)
 class _Subject:
     values: Mapping[str, float]
-    facts: Facts
-    reading: Reading
+    profile: EntityProfile
+    context: DocumentContext
     helped: bool
 
 
@@ -30,7 +31,7 @@ def _counted(count: float, noun: str) -> str:
 
 def _name(s: _Subject) -> str | None:
     v = s.values
-    if not s.facts.names:
+    if not s.profile.names:
         return None
     if not s.helped:
         return "another candidate's name fits better" if v["match_margin"] < 0 else None
@@ -51,17 +52,17 @@ def _name(s: _Subject) -> str | None:
 
 
 def _type(s: _Subject) -> str | None:
-    kinds = " or ".join(_KINDS[kind] for kind in s.facts.entity.types if kind in _KINDS)
+    kinds = " or ".join(_KINDS[kind] for kind in s.profile.entity.types if kind in _KINDS)
     if s.values["type_match"] == s.helped:
         return f"is {kinds}, as tagged" if s.helped else f"is {kinds}, unlike the tag"
     return None
 
 
 def _dates(s: _Subject) -> str | None:
-    period, begin, end = s.reading.period, s.facts.begin, s.facts.end
+    period, begin, end = s.context.period, s.profile.begin, s.profile.end
     if period is None or begin is None:
         return None
-    began, ended = ("born", "died") if "PER" in s.facts.entity.types else ("began", "ended")
+    began, ended = ("born", "died") if "PER" in s.profile.entity.types else ("began", "ended")
     if begin >= period[1]:
         return (
             None if s.helped else f"{began} {_years(period[1] - _DAY, begin)} after this document"
@@ -115,7 +116,7 @@ def _in_document(s: _Subject) -> str | None:
 
 
 def _fame(s: _Subject) -> str | None:
-    if not s.facts.names:
+    if not s.profile.names:
         return None
     if s.helped:
         return "the best known of the candidates" if s.values["popularity_margin"] > 0 else None
@@ -132,115 +133,53 @@ def _rejected(s: _Subject) -> str | None:
     return f"rejected for this name in {_counted(count, 'document')}" if count else None
 
 
-def _others(block: type, *left_out: str) -> str:
-    return " ".join(name for name in block._fields if name not in left_out)  # type: ignore[attr-defined]
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """Features that mean one thing to a reader."""
-
-    label: str
-    columns: list[int]
-    phrase: Callable[[_Subject], str | None]
-
-
-def _columns(features: str) -> list[int]:
-    names = features.split()
-    return [at for at, name in enumerate(SECOND.names) if name.removesuffix("_margin") in names]
-
-
-def _evidence(label: str, features: str, phrase: Callable[[_Subject], str | None]) -> Evidence:
-    return Evidence(label, _columns(features), phrase)
-
-
-EVIDENCE = (
-    _evidence("Likeness of the name", f"{_others(Found, 'popularity')} {_others(Spelling)}", _name),
-    _evidence("Type", "type_match is_person is_place is_organisation is_work", _type),
-    _evidence("Dates", "time_delta since_end newness", _dates),
-    _evidence("Fame", "popularity item_number sitelinks aliases described common_noun", _fame),
-    _evidence(
-        "Decisions on the same name", "name_count name_share typed_count typed_share", _same_name
+_PHRASES: dict[Evidence, Callable[[_Subject], str | None]] = {
+    Evidence.NAME: _name,
+    Evidence.TYPE: _type,
+    Evidence.DATES: _dates,
+    Evidence.FAME: _fame,
+    Evidence.SAME_NAME: _same_name,
+    Evidence.SIMILAR_NAMES: _when("similar_vote", "known in this project under a similar name"),
+    Evidence.USE: _in_project,
+    Evidence.NEAR_DATE: _when(
+        "entity_recency", "chosen within a year of this document's date", 0.28
     ),
-    _evidence(
-        "Decisions on similar names",
-        "similar_forward similar_backward similar_vote",
-        _when("similar_vote", "known in this project under a similar name"),
-    ),
-    _evidence("Use in the project", "entity_count entity_type_share", _in_project),
-    _evidence(
-        "Decisions of a nearby date",
-        "name_recency entity_recency date_vote",
-        _when("entity_recency", "chosen within a year of this document's date", 0.28),
-    ),
-    _evidence(
-        "Decisions in neighbouring files",
-        "order_vote entity_order",
-        _when("entity_order", "chosen in a neighbouring file", 0.14),
-    ),
-    _evidence(
-        "Decisions in similar passages",
-        "same_words_beside same_passage same_company entity_words_beside entity_passage "
-        "entity_company",
-        _when("entity_passage", "chosen in a similar passage", 0.08),
-    ),
-    _evidence(
-        "Entities that go together",
-        "beside_share together",
-        _when("together", "has appeared with the neighbouring names before"),
-    ),
-    _evidence("Rejections", "rejections", _rejected),
-    _evidence(
-        "The rest of the document",
-        "decided_same_name decided_here resolved_here resolved_fuller mentions_back "
-        "latest_of_type correspondent resolved_in_title",
-        _in_document,
-    ),
-    _evidence(
-        "An author or a related name nearby",
-        "author_beside years_from_neighbours",
-        _when("author_beside", "is connected with a neighbouring name"),
-    ),
-    _evidence(
-        "More of its name in the text",
-        "name_in_passage name_in_document name_in_title longer_match",
-        _when("name_in_document", "more of its name appears in this document"),
-    ),
-    _evidence(
-        "Its description against the passage",
-        "description_in_passage description_cosine",
-        _when("described", "its description suits the passage"),
-    ),
-    _evidence(
-        "Likeness to the project's other entities",
-        f"{_others(Milieu)} milieu_cosine",
-        _when("mean_trait", "resembles the other entities in these texts", 0.2),
-    ),
-    _evidence(
-        "The encoder",
-        _others(Vectors, "description_cosine", "milieu_cosine"),
-        _when("nearness", "among the encoder's nearest entities", 1 / 3),
-    ),
-    _evidence("The form of the mention", _others(Wording), lambda subject: None),
-)
-_GROUPING = np.zeros((len(SECOND.names), len(EVIDENCE)))
-for _index, _each in enumerate(EVIDENCE):
-    _GROUPING[_each.columns, _index] = 1
+    Evidence.NEAR_FILE: _when("entity_order", "chosen in a neighbouring file", 0.14),
+    Evidence.PASSAGES: _when("entity_passage", "chosen in a similar passage", 0.08),
+    Evidence.TOGETHER: _when("together", "has appeared with the neighbouring names before"),
+    Evidence.REJECTIONS: _rejected,
+    Evidence.DOCUMENT: _in_document,
+    Evidence.NEIGHBOURS: _when("author_beside", "is connected with a neighbouring name"),
+    Evidence.MORE_NAME: _when("name_in_document", "more of its name appears in this document"),
+    Evidence.DESCRIPTION: _when("described", "its description suits the passage"),
+    Evidence.CORPUS: _when("mean_trait", "resembles the other entities in these texts", 0.2),
+    Evidence.ENCODER: _when("nearness", "among the encoder's nearest entities", 1 / 3),
+}
+_GROUPING = np.zeros((len(SECOND.names), len(_PHRASES)))
+for _index, _evidence in enumerate(_PHRASES):
+    _GROUPING[SECOND.columns[_evidence], _index] = 1
 # For a candidate chosen for this very name, these features all tell of those same decisions.
-_SAME_DECISIONS = "similar_forward similar_backward similar_vote entity_count date_vote order_vote"
+_SAME_DECISIONS = "similar_", "entity_count", "date_vote", "order_vote"
 _BY_NAME = _GROUPING.copy()
-_BY_NAME[_columns(_SAME_DECISIONS)] = _GROUPING[SECOND.names.index("name_count")]
+_BY_NAME[[name.startswith(_SAME_DECISIONS) for name in SECOND.names]] = _GROUPING[
+    SECOND.names.index("name_count")
+]
 
 
 def reasons(
-    values: Mapping[str, float], contributions: np.ndarray, facts: Facts, reading: Reading
+    values: Mapping[str, float],
+    contributions: np.ndarray,
+    profile: EntityProfile,
+    context: DocumentContext,
 ) -> tuple[str, ...]:
     """Word the evidence that moved a score most. What lowered it begins with "against:"."""
     moved = (contributions @ (_BY_NAME if values["name_count"] else _GROUPING)).tolist()
     found: list[str] = []
-    for amount, evidence in sorted(zip(moved, EVIDENCE, strict=True), key=lambda m: -abs(m[0])):
+    for amount, phrase in sorted(
+        zip(moved, _PHRASES.values(), strict=True), key=lambda m: -abs(m[0])
+    ):
         if abs(amount) < _NOTICEABLE or len(found) == _REASONS:
             break
-        if words := evidence.phrase(_Subject(values, facts, reading, amount > 0)):
+        if words := phrase(_Subject(values, profile, context, amount > 0)):
             found.append(words if amount > 0 else f"against: {words}")
     return tuple(found)

@@ -62,6 +62,12 @@ class Forest:
         splits["to_right"] *= factor
         return Forest(splits, self.values * np.float32(factor))
 
+    def reindexed(self, columns: Sequence[int]) -> "Forest":
+        """The same trees for rows in which feature i stands at columns[i]."""
+        splits = self.splits.copy()
+        splits["feature"] = np.asarray(columns)[splits["feature"]]
+        return Forest(splits, self.values)
+
     @cached_property
     def _tables(self) -> list[tuple[int, np.ndarray, np.ndarray]]:
         """For each feature: its thresholds, and the leaves that each interval leaves open.

@@ -8,7 +8,7 @@ from annotations.services.learning import engine, scoring
 from annotations.services.register import register
 from annotations.services.suggestions import corpus, freshness, versions
 from annotations.services.team import activity
-from linking.ranking.memory import ANY
+from linking.candidates.memory import ANY
 
 TEI = '<TEI xmlns="http://www.tei-c.org/ns/1.0"><text><body>{}</body></text></TEI>'
 LETTER = "<p>Ieri sera dopo la cena è partito per la campagna {} con il primo treno.</p>"

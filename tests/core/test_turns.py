@@ -16,7 +16,7 @@ from django.db import connection
 from annotations.models import Job
 from annotations.services.imports import importing, storing
 from annotations.services.jobs import jobs, kinds, runner
-from annotations.services.projects import archive, projects
+from annotations.services.projects import archive, archive_reading, projects
 from tests.editions.samples import tei
 from worker import long_jobs
 
@@ -119,7 +119,7 @@ def test_what_is_written_during_an_archive_is_kept_and_stays_out_of_it(project, 
 
         archive.write(project, out, meanwhile)
     assert project.documents.count() == 2
-    assert archive.read(path, "Copy").documents.count() == 1
+    assert archive_reading.read(path, "Copy").documents.count() == 1
 
 
 def test_linking_goes_on_during_training_but_a_second_training_waits(project, other, monkeypatch):

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from linking.candidates.memory import Memory
 from linking.kb import KnowledgeBase
 from linking.linker import CANDIDATES, Linker
-from linking.ranking.memory import Memory
 from linking.ranking.model import Model
 from linking.records import NIL, Entity
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from linking.candidates.memory import Memory
 from linking.errors import DelicateError
-from linking.ranking import training
-from linking.ranking.examples import judgements
-from linking.ranking.features import SECOND
-from linking.ranking.memory import Memory
+from linking.features.layout import SECOND
 from linking.ranking.model import FOLDS, Model, fold_of
-from linking.ranking.training import train
 from linking.ranking.trees import Forest
+from linking.training import retraining
+from linking.training.examples import judgements
+from linking.training.retraining import train
 
 
 def letters(text, count, **more):
@@ -107,8 +107,8 @@ def test_a_bulk_action_is_not_eight_hundred_judgements(linker, text):
 
 
 def test_search_tries_other_parameters(linker, text, monkeypatch):
-    monkeypatch.setattr(training, "TRIALS", 4)
-    monkeypatch.setattr(training, "PARAMETERS", replace(training.PARAMETERS, trees=1))
+    monkeypatch.setattr(retraining, "TRIALS", 4)
+    monkeypatch.setattr(retraining, "PARAMETERS", replace(retraining.PARAMETERS, trees=1))
     result = train(linker, contrary(text, 60), (), Model.base(), search=True)
     assert result.metrics["parameters"]["trees"] > 1
 

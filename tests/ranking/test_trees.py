@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from linking.ranking import boosting
-from linking.ranking.boosting import Examples, Parameters, grow
-from linking.ranking.choices import Choices
-from linking.ranking.features import OPTION, SECOND
-from linking.ranking.reasons import EVIDENCE
+from linking.features.choices import Choices
+from linking.features.layout import OPTION, SECOND
 from linking.ranking.trees import Forest
-from linking.ranking.validation import importance
+from linking.training import boosting
+from linking.training.boosting import Examples, Parameters, grow
+from linking.training.validation import importance
 
 PARAMETERS = Parameters(30, 0.2, 5, 5, 1, feature_share=1.0)
 
@@ -69,5 +68,5 @@ def test_margins_compare_within_a_mention():
 
 
 def test_every_feature_has_one_plain_label():
-    columns = [OPTION, *(column for evidence in EVIDENCE for column in evidence.columns)]
+    columns = [OPTION, *(column for some in SECOND.columns.values() for column in some)]
     assert sorted(columns) == list(range(len(SECOND.names)))

@@ -9,9 +9,9 @@ from annotations.management.linking import LinkingCommand
 from annotations.services.suggestions import corpus
 from linking.errors import DelicateError
 from linking.evaluation.report import Link, gold_links, outward, report, surfaces
-from linking.ranking.examples import undecided
 from linking.records import Document
 from linking.tables import read_table
+from linking.training.examples import undecided
 
 
 class Command(LinkingCommand):

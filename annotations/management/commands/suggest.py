@@ -5,8 +5,9 @@ from annotations.management import base
 from annotations.models.mentions import UNDECIDED
 from annotations.services.authorities import fetching
 from annotations.services.knowledge.base import knowledge_base
-from annotations.services.learning import detecting, scoring
+from annotations.services.learning import detecting, scoring, training
 from annotations.services.projects import projects
+from annotations.services.suggestions import versions
 
 
 class Command(base.Command):
@@ -18,6 +19,8 @@ class Command(base.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         project = projects.find_or_create(options["project"])
         fetching.resolve_now(project, self.progress)
+        if versions.outdated(project):
+            self.say("\n".join(training.retrain(project, self.progress)))
         found = detecting.detect_all(project, self.progress)
         undecided = project.mentions.filter(state__in=UNDECIDED)
         fetching.fetch_now(

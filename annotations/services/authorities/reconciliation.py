@@ -15,8 +15,8 @@ from annotations.services.register import entries, search
 from annotations.services.suggestions import corpus, versions
 from annotations.services.suggestions.suggestions import Candidate
 from linking import records
+from linking.candidates.memory import Memory
 from linking.linker import Linker
-from linking.ranking.memory import Memory
 
 # A client may take a candidate as certain from this probability, once the model is calibrated.
 CERTAIN = 0.95

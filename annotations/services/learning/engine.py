@@ -13,10 +13,10 @@ from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
 from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.services.suggestions import corpus
+from linking.candidates.memory import Memory
 from linking.dense.build import build_vectors
 from linking.linker import Linker
 from linking.progress import Progress
-from linking.ranking.memory import Memory
 
 VECTORS_PER_STEP = 8192
 
@@ -49,7 +49,7 @@ def vectors_job(job: Job, _: kinds.Vectors, progress: Progress) -> Again | None:
 
 
 @dataclass
-class _Recollection:
+class _CachedMemory:
     """A project's memory, and enough to tell what has changed since it was last refreshed."""
 
     memory: Memory = field(default_factory=Memory)
@@ -58,13 +58,13 @@ class _Recollection:
 
 
 @lru_cache(maxsize=3)
-def _recollection(project: int, epoch: UUID) -> _Recollection:
-    return _Recollection()
+def _cached_memory(project: int, epoch: UUID) -> _CachedMemory:
+    return _CachedMemory()
 
 
 def memory(project: Project) -> Memory:
     """The project's decisions as of now. Only documents that have changed are read again."""
-    held = _recollection(project.pk, project.epoch)
+    held = _cached_memory(project.pk, project.epoch)
     batch = corpus.last_batch(project)
     # Read each time: an import adds and completes entries without a trace in the history.
     register = {entity.id: entity for entity in corpus.register(project)}

@@ -13,8 +13,8 @@ from annotations.services.jobs.jobs import Again
 from annotations.services.learning import engine
 from annotations.services.suggestions import corpus, freshness, suggestions, versions
 from linking import records
+from linking.candidates.memory import Memory
 from linking.progress import Progress, silent
-from linking.ranking.memory import Memory
 from linking.sequences import chunks
 
 MENTIONS_PER_STEP = 500

@@ -15,15 +15,23 @@ from linking.detection import training as tagger_training
 from linking.detection.tagger import Tagger
 from linking.errors import DelicateError
 from linking.progress import Progress, silent
-from linking.ranking import training as ranker_training
 from linking.ranking.model import Model
+from linking.training import retraining as ranker_training
 
 Trained = TypeVar("Trained")
 
 
 def retrain(project: Project, progress: Progress = silent, search: bool = False) -> list[str]:
     """Train the re-ranker and the detector, and say what became of each."""
-    return [retrain_ranker(project, progress, search), retrain_tagger(project, progress)]
+    outcomes = [retrain_ranker(project, progress, search), retrain_tagger(project, progress)]
+    _retire_outdated(project)
+    return outcomes
+
+
+def _retire_outdated(project: Project) -> None:
+    """Those that no new model has replaced. Their records and files stay."""
+    for version in versions.outdated(project):
+        versions.activate(None, project, Kind(version.kind), None)
 
 
 @jobs.handles(kinds.Retrain)
@@ -33,6 +41,7 @@ def run_job(job: Job, given: kinds.Retrain, progress: Progress) -> Again | None:
         job.result["ranker"] = retrain_ranker(job.project, progress, given.search)
         return Again()
     job.result["tagger"] = retrain_tagger(job.project, progress)
+    _retire_outdated(job.project)
     return None
 
 
@@ -70,7 +79,8 @@ def retrain_tagger(project: Project, progress: Progress = silent) -> str:
     spans = [(d.id, len(d.text), [(m.start, m.end, m.type) for m in d.mentions]) for d in documents]
     digest = hashlib.sha256(repr(spans).encode()).hexdigest()
     last = versions.latest(project, Kind.TAGGER)
-    if last and last.metrics.get("digest") == digest and (not last.file or last.path.exists()):
+    usable = last and (not last.file or (last.path.exists() and not versions.is_outdated(last)))
+    if last and usable and last.metrics.get("digest") == digest:
         return "Name detector: the complete documents are as they were when it was last trained."
     result = tagger_training.retrain(
         documents, active or Tagger.shipped(), kb=knowledge_base(), progress=progress

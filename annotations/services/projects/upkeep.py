@@ -58,7 +58,7 @@ def decisions_needed(project: Project) -> int:
 
 
 def retraining_is_due(project: Project) -> bool:
-    return (
+    return bool(versions.outdated(project)) or (
         project.retrain_after > 0
         and new_decisions(project) >= decisions_needed(project)
         and project.mentions.filter(

@@ -11,14 +11,35 @@ from django.contrib.auth.models import User
 from annotations.models import ModelVersion, Project, Role
 from annotations.services.accounts import access
 from annotations.services.jobs import jobs, kinds
-from linking.errors import DelicateError
+from linking.detection.tagger import Tagger
+from linking.errors import DelicateError, OutdatedModel
 from linking.ranking.model import Model
 
 Kind = ModelVersion.Kind
 
 
 def active(project: Project, kind: Kind) -> ModelVersion | None:
-    return project.model_versions.filter(kind=kind, active=True).first()
+    """The version that serves. In place of an outdated one, the shipped model does."""
+    version = project.model_versions.filter(kind=kind, active=True).first()
+    return None if version and is_outdated(version) else version
+
+
+def outdated(project: Project) -> list[ModelVersion]:
+    """The active versions that this release cannot run, and that are due to be retrained."""
+    return list(filter(is_outdated, project.model_versions.filter(active=True)))
+
+
+def is_outdated(version: ModelVersion) -> bool:
+    return bool(version.file) and _is_outdated(version.kind, version.path)
+
+
+@lru_cache(maxsize=256)
+def _is_outdated(kind: str, path: Path) -> bool:
+    try:
+        (Model if kind == Kind.RANKER else Tagger).load(path)
+    except DelicateError as error:
+        return isinstance(error, OutdatedModel)
+    return False
 
 
 def latest(project: Project, kind: Kind) -> ModelVersion | None:
@@ -63,6 +84,8 @@ def activate(user: User | None, project: Project, kind: Kind, version: ModelVers
     access.require(user, project, Role.LEAD)
     if version and not version.file:
         raise DelicateError(f"Version {version.number} has no model: {version.reason}")
+    if version and is_outdated(version):
+        raise DelicateError(f"Version {version.number} was trained by an earlier release. Retrain.")
     with project.locked():
         project.model_versions.filter(kind=kind).update(active=False)
         if version:

@@ -8,12 +8,18 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
+from linking.candidates.memory import Memory
 from linking.errors import DelicateError
 from linking.evaluation import metrics
+from linking.features.entity import NOT_FOUND, NOT_IN_WIKIDATA
+from linking.features.layout import OPTION, SECOND
 from linking.linker import Key, Linker
 from linking.progress import Progress, silent
-from linking.ranking.boosting import Examples, Parameters, grow
-from linking.ranking.examples import (
+from linking.ranking.model import FOLDS, Model
+from linking.ranking.trees import Forest
+from linking.records import Document, Entity
+from linking.training.boosting import Examples, Parameters, grow
+from linking.training.examples import (
     Judgement,
     already_decided,
     judgements,
@@ -21,12 +27,7 @@ from linking.ranking.examples import (
     sample,
     undecided,
 )
-from linking.ranking.features import NOT_FOUND, NOT_IN_WIKIDATA, OPTION, SECOND
-from linking.ranking.memory import Memory
-from linking.ranking.model import FOLDS, Model
-from linking.ranking.trees import Forest
-from linking.ranking.validation import accuracy, answers, held_out_scores, importance
-from linking.records import Document, Entity
+from linking.training.validation import accuracy, answers, held_out_scores, importance
 
 PARAMETERS = Parameters(
     trees=100, learning_rate=0.1, depth=5, leaf_size=20, penalty=6, feature_share=0.2
@@ -67,15 +68,7 @@ def train(
         raise DelicateError("There are no decisions to learn from yet.")
     truth, memory = sample(found), Memory(documents, register)
     examples = _examples(linker, [undecided(d) for d in documents], memory, truth, progress)
-    # The trees also learn from documents under review, in which some names are already decided.
-    chance = Random(0)
-    begun = [undecided(d, shown) for d in documents if (shown := already_decided(d, chance))]
-    rest = {
-        key: truth[key]
-        for document in begun
-        for index, mention in enumerate(document.mentions)
-        if mention.answer is None and (key := (document.id, index)) in truth
-    }
+    begun, rest = _under_review(documents, truth)
     lessons = examples
     if rest:
         lessons = Examples.join([examples, _examples(linker, begun, memory, rest, progress)])
@@ -110,6 +103,16 @@ def train(
     return Training(model, testable and after >= before, reason, report)
 
 
+def _under_review(
+    documents: Sequence[Document], truth: dict[Key, Judgement]
+) -> tuple[list[Document], dict[Key, Judgement]]:
+    """Some documents half decided, as during review, and their mentions that are still open."""
+    chance = Random(0)
+    begun = [undecided(d, shown) for d in documents if (shown := already_decided(d, chance))]
+    keys = ((d.id, at) for d in begun for at, m in enumerate(d.mentions) if m.answer is None)
+    return begun, {key: truth[key] for key in keys if key in truth}
+
+
 def _examples(
     linker: Linker,
     documents: Sequence[Document],
@@ -119,7 +122,7 @@ def _examples(
 ) -> Examples:
     shortlist = Model.base().shortlist
     batches = linker.describe(documents, memory, shortlist, truth, progress)
-    return Examples.join([labelled(cases, choices, truth) for cases, choices in batches])
+    return Examples.join([labelled(spans, choices, truth) for spans, choices in batches])
 
 
 def _reliance(judged: float) -> float:

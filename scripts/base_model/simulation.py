@@ -13,15 +13,15 @@ from typing import Any, cast
 
 import numpy as np
 
+from linking.candidates.memory import Memory
+from linking.candidates.names import name_of
 from linking.dense.retriever import DenseRetriever, Hits
 from linking.kb import KnowledgeBase, Match
 from linking.linker import Key, Linker
-from linking.ranking.examples import Judgement, already_decided, undecided
-from linking.ranking.invention import invented_corpora
-from linking.ranking.memory import Memory
 from linking.ranking.model import fold_of
-from linking.ranking.names import name_of
 from linking.records import NIL, Document, Entity, is_qid
+from linking.training.examples import Judgement, already_decided, undecided
+from scripts.base_model.invention import invented_corpora
 
 _MISREAD = dict(zip("ceilnumrfsaothb", "ecliunntsfoarbh", strict=True))
 _FIELDS: dict[str, Any] = {
@@ -109,20 +109,20 @@ class Episode:
 
 def episodes(corpus: Sequence[Document], sources: Sequence[Source], seed: int) -> Iterator[Episode]:
     """Projects of every age. The first source is the best, and is used as it is once."""
-    stage = _Stage(corpus, seed)
-    chance = stage.chance
-    yield stage.episode("mature", sources[0], corpus, corpus, spoil=False)
+    simulator = _Simulator(corpus, seed)
+    chance = simulator.chance
+    yield simulator.episode("mature", sources[0], corpus, corpus, spoil=False)
     for source in sources:
-        yield stage.episode("mature", source, corpus, chance.sample(corpus, len(corpus) // 4))
+        yield simulator.episode("mature", source, corpus, chance.sample(corpus, len(corpus) // 4))
     for decided in (1, 2, 4, 8, 16, 32, 64, 128, 256):
         for source in sources:
             shuffled = chance.sample(corpus, len(corpus))
-            yield stage.episode("young", source, shuffled[:decided], shuffled[-50:])
+            yield simulator.episode("young", source, shuffled[:decided], shuffled[-50:])
     for source in (sources[0], *sources):
         shuffled = chance.sample(corpus, len(corpus))
         while shuffled:
             size = chance.choice((5, 30, 100, 200))
-            yield stage.episode("cold", source, [], shuffled[:size])
+            yield simulator.episode("cold", source, [], shuffled[:size])
             del shuffled[:size]
 
 
@@ -130,12 +130,12 @@ def invented_episodes(
     sources: Sequence[Source],
 ) -> Iterator[Episode]:
     for seed, corpus in enumerate(invented_corpora(sources[0].kb, _INVENTED)):
-        stage, source = _Stage(corpus, seed), sources[seed % len(sources)]
+        simulator, source = _Simulator(corpus, seed), sources[seed % len(sources)]
         decided = 20 if seed % 4 == 3 else 0
-        yield stage.episode("invented", source, corpus[:decided], corpus[decided:])
+        yield simulator.episode("invented", source, corpus[:decided], corpus[decided:])
 
 
-class _Stage:
+class _Simulator:
     def __init__(self, corpus: Sequence[Document], seed: int) -> None:
         self.chance = random.Random(seed)
         self._documents = Counter(
@@ -156,15 +156,7 @@ class _Stage:
         spoil: bool = True,
     ) -> Episode:
         chance = self.chance
-        rate = chance.choice((0.3, 0.5, 0.7) if not decided else (0, 0.2, 0.5)) * spoil
-        hidden = {id for id in sorted(self._gold) if chance.random() < rate * self._obscurity(id)}
-        absent = hidden | (self._gold - source.kb.get(self._gold).keys())
-        registered = chance.choice((0, 0.5))
-        renamed = {
-            id: f"E{id}" if chance.random() < registered else NIL
-            for id in sorted(absent)
-            if spoil and chance.random() < 0.75 * min(2 * self._obscurity(id), 1)
-        }
+        hidden, renamed = self._withheld(source, bool(decided), spoil)
         noisy, undated, untyped = (spoil and chance.random() < share for share in (0.4, 0.15, 0.1))
 
         def recast(document: Document) -> Document:
@@ -198,6 +190,21 @@ class _Stage:
         if source.dense and chance.random() >= 0.3 * spoil:
             dense = cast(DenseRetriever, _PoorerVectors(source, source.dense, hidden))
         return Episode(stage, Linker(kb, dense), documents, Memory(map(recast, decided)), truth)
+
+    def _withheld(
+        self, source: Source, decided: bool, spoil: bool
+    ) -> tuple[set[str], dict[str, str]]:
+        """Entities to hide from the knowledge base, and other answers for some absent ones."""
+        chance = self.chance
+        rate = chance.choice((0, 0.2, 0.5) if decided else (0.3, 0.5, 0.7)) * spoil
+        hidden = {id for id in sorted(self._gold) if chance.random() < rate * self._obscurity(id)}
+        absent = hidden | (self._gold - source.kb.get(self._gold).keys())
+        registered = chance.choice((0, 0.5))
+        return hidden, {
+            id: f"E{id}" if chance.random() < registered else NIL
+            for id in sorted(absent)
+            if spoil and chance.random() < 0.75 * min(2 * self._obscurity(id), 1)
+        }
 
     def _obscurity(self, id: str) -> float:
         """How well an entity could pass for one that Wikidata lacks, from 0 to 1."""

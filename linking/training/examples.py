@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from linking.candidates.generation import Span
+from linking.features.choices import Choices
 from linking.linker import Key
-from linking.ranking.boosting import Examples
-from linking.ranking.choices import Choices
-from linking.ranking.first_pass import Case
 from linking.ranking.model import fold_of
 from linking.records import Document, is_qid
+from linking.training.boosting import Examples
 
 MOST_EXAMPLES = 12_000
 _COPIES = 8
@@ -74,12 +74,12 @@ def already_decided(document: Document, chance: random.Random) -> Sequence[int]:
     return chance.choice((range(count), chance.sample(range(mentions), count)))
 
 
-def labelled(cases: Sequence[Case], choices: Choices, truth: Mapping[Key, Judgement]) -> Examples:
+def labelled(spans: Sequence[Span], choices: Choices, truth: Mapping[Key, Judgement]) -> Examples:
     """Mark the right option: a candidate, "not in Wikidata" or "not found"."""
-    known = [truth[case.key] for case in cases]
+    known = [truth[span.key] for span in spans]
     right = []
-    for case, judgement in zip(cases, known, strict=True):
-        ids = [facts.entity.id for facts in case.options]
+    for span, judgement in zip(spans, known, strict=True):
+        ids = [profile.id for profile in span.options]
         beyond = len(ids) + is_qid(judgement.answer)
         right.append(ids.index(judgement.answer) if judgement.answer in ids else beyond)
     return Examples(

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linking.ranking.boosting import Examples
-from linking.ranking.choices import Choices
-from linking.ranking.features import NOT_FOUND, OPTION
-from linking.ranking.reasons import EVIDENCE
+from linking.features.choices import Choices
+from linking.features.entity import NOT_FOUND
+from linking.features.layout import OPTION, SECOND
 from linking.ranking.trees import Forest
+from linking.training.boosting import Examples
 
 _PERMUTED = 1500
 
@@ -48,9 +48,9 @@ def importance(members: Sequence[Forest], examples: Examples) -> list[dict[str, 
         alike = np.flatnonzero(rows[:, OPTION] == option)
         order[alike] = random.permutation(alike)
     drops = []
-    for evidence in EVIDENCE:
+    for evidence, columns in SECOND.columns.items():
         shuffled = rows.copy()
-        shuffled[:, evidence.columns] = rows[:, evidence.columns][order]
+        shuffled[:, columns] = rows[:, columns][order]
         spoilt = Examples(Choices(shuffled, sizes), some.right, some.weights, some.folds)
-        drops.append((whole - accuracy(some, held_out_scores(members, spoilt)), evidence.label))
+        drops.append((whole - accuracy(some, held_out_scores(members, spoilt)), evidence.value))
     return [{"label": label, "drop": round(drop, 4)} for drop, label in sorted(drops, reverse=True)]

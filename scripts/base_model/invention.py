@@ -9,8 +9,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+from linking.candidates.names import stems
 from linking.kb import KnowledgeBase
-from linking.ranking.names import stems
 from linking.records import Document, Entity, Mention, year_of
 from linking.text import fold
 
@@ -20,13 +20,24 @@ _SMALLEST_CIRCLE = 150
 _SHARES = 5, 3, 4, 2, 4, 1.5, 1
 """Of the circle, its works, its living members, and famous things of the four types."""
 _GAP = " " * 45
+_Index = defaultdict[str, list[Entity]]
 
 
 def invented_corpora(kb: KnowledgeBase, count: int) -> Iterator[list[Document]]:
     chance = random.Random(0)
-    by_type: defaultdict[str, list[Entity]] = defaultdict(list)
-    by_trait: defaultdict[str, list[Entity]] = defaultdict(list)
-    by_author: defaultdict[str, list[Entity]] = defaultdict(list)
+    by_type, by_author, circles = _indexes(kb)
+    for number, circle in enumerate(chance.choices(circles, [len(c) for c in circles], k=count)):
+        born = sorted(map(_year, circle))
+        year = max(born[int(len(born) * chance.uniform(0.5, 0.95))] + 40, 1600)
+        pools = _pools(circle, year, by_type, by_author)
+        yield [_document(f"{number}/{at:03}", year, pools, chance) for at in range(_DOCUMENTS)]
+
+
+def _indexes(kb: KnowledgeBase) -> tuple[_Index, _Index, list[list[Entity]]]:
+    """Entities by type, works by their author's name, and the circles of people."""
+    by_type: _Index = defaultdict(list)
+    by_trait: _Index = defaultdict(list)
+    by_author: _Index = defaultdict(list)
     for entity in kb.base_entities():  # The best known come first.
         for kind in entity.types:
             by_type[kind].append(entity)
@@ -35,23 +46,22 @@ def invented_corpora(kb: KnowledgeBase, count: int) -> Iterator[list[Document]]:
                 by_trait[trait].append(entity)
         if "WORK" in entity.types and len(words := fold(entity.description).split()) > 2:
             by_author[" ".join(words[-2:])].append(entity)
-    circles = [people for people in by_trait.values() if len(people) >= _SMALLEST_CIRCLE]
-    for number, circle in enumerate(chance.choices(circles, [len(c) for c in circles], k=count)):
-        born = sorted(map(_year, circle))
-        year = max(born[int(len(born) * chance.uniform(0.5, 0.95))] + 40, 1600)
-        adults = [e for e in circle if _year(e) < year - 18]
-        authors = (" ".join(fold(author.label).split()[-2:]) for author in adults[:60])
-        works = [work for name in authors for work in by_author[name] if _fits(work, year)]
-        pools = [
-            _Pool("PER", adults, 0.8),
-            _Pool("WORK", sorted(works, key=lambda work: int(work.id[1:])), 0.5),
-            _Pool("PER", [e for e in circle if year - 80 < _year(e) < year - 18], 0.6),
-            *(
-                _Pool(kind, [e for e in by_type[kind][:_FAMOUS] if _fits(e, year)], 0.9)
-                for kind in ("PER", "LOC", "WORK", "ORG")
-            ),
-        ]
-        yield [_document(f"{number}/{at:03}", year, pools, chance) for at in range(_DOCUMENTS)]
+    return by_type, by_author, [c for c in by_trait.values() if len(c) >= _SMALLEST_CIRCLE]
+
+
+def _pools(circle: list[Entity], year: int, by_type: _Index, by_author: _Index) -> list["_Pool"]:
+    adults = [e for e in circle if _year(e) < year - 18]
+    authors = (" ".join(fold(author.label).split()[-2:]) for author in adults[:60])
+    works = [work for name in authors for work in by_author[name] if _fits(work, year)]
+    return [
+        _Pool("PER", adults, 0.8),
+        _Pool("WORK", sorted(works, key=lambda work: int(work.id[1:])), 0.5),
+        _Pool("PER", [e for e in circle if year - 80 < _year(e) < year - 18], 0.6),
+        *(
+            _Pool(kind, [e for e in by_type[kind][:_FAMOUS] if _fits(e, year)], 0.9)
+            for kind in ("PER", "LOC", "WORK", "ORG")
+        ),
+    ]
 
 
 def _year(entity: Entity) -> int:

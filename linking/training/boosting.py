@@ -8,7 +8,7 @@ import numpy as np
 from sklearn._loss.loss import HalfBinomialLoss
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from linking.ranking.choices import Choices
+from linking.features.choices import Choices
 from linking.ranking.trees import LEAVES, SPLIT, Forest
 
 

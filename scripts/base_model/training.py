@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
+from linking.candidates.catalogue import ProjectCatalogue
+from linking.candidates.document import DocumentContext
+from linking.candidates.generation import CandidateGenerator
+from linking.features.layout import FIRST, SECOND
 from linking.progress import Progress, silent
-from linking.ranking.boosting import Examples, Parameters, grow
-from linking.ranking.context import Reading
-from linking.ranking.examples import labelled
-from linking.ranking.features import FIRST, SECOND
-from linking.ranking.first_pass import FirstPass, first_choices
 from linking.ranking.model import FOLDS, Model
-from linking.ranking.simulation import Episode, Source, episodes, invented_episodes
 from linking.ranking.trees import Forest
 from linking.records import Document
+from linking.training.boosting import Examples, Parameters, grow
+from linking.training.examples import labelled
+from scripts.base_model.simulation import Episode, Source, episodes, invented_episodes
 
 SHORTLIST = Parameters(trees=100, learning_rate=0.15, depth=6, leaf_size=100, penalty=10)
 MEMBER = Parameters(
@@ -52,17 +53,17 @@ def grow_shortlist(corpora: Sequence[Sequence[Document]], sources: Sequence[Sour
     parts = []
     for episode in all_episodes(corpora, sources):
         places = [
-            (reading, place)
-            for reading in map(Reading, episode.documents)
-            for place, index in enumerate(reading.indexes)
-            if (reading.document.id, index) in episode.truth
+            (context, place)
+            for context in map(DocumentContext, episode.documents)
+            for place, index in enumerate(context.indexes)
+            if (context.document.id, index) in episode.truth
         ]
-        first = FirstPass(episode.linker.catalogue, episode.memory)
-        cases = first.cases(places[::3])
-        parts.append(labelled(cases, first_choices(cases), episode.truth))
+        entities = ProjectCatalogue(episode.linker.catalogue, episode.memory)
+        spans = CandidateGenerator(entities).spans(places[::3])
+        parts.append(labelled(spans, FIRST.describe(spans), episode.truth))
     return grow(Examples.join(parts), SHORTLIST, FIRST.directions)
 
 
 def described(episode: Episode, shortlist: Forest) -> list[Examples]:
     batches = episode.linker.describe(episode.documents, episode.memory, shortlist, episode.truth)
-    return [labelled(cases, choices, episode.truth) for cases, choices in batches]
+    return [labelled(spans, choices, episode.truth) for spans, choices in batches]

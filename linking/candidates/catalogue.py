@@ -3,12 +3,11 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 
+from linking.candidates.document import period
+from linking.candidates.memory import Memory
+from linking.candidates.names import name_of, stems
 from linking.kb import KnowledgeBase, Match
-from linking.ranking.context import period
-from linking.ranking.features import UNKNOWN, Found, Standing, type_flags
-from linking.ranking.names import stems
 from linking.records import Entity, is_qid
 from linking.text import fold
 
@@ -19,10 +18,11 @@ _LARGEST_OFFICE = 500
 _WORKS = 60
 
 
-@dataclass(frozen=True, slots=True)
-class Facts:
+@dataclass(frozen=True, slots=True, eq=False)
+class EntityProfile:
     """An entity, ready for comparison."""
 
+    id: str
     entity: Entity
     names: tuple[str, ...]
     """Folded, the label first. Empty for an entity that only the project knows."""
@@ -32,38 +32,22 @@ class Facts:
     """The capitalised words within the description, folded."""
     begin: float | None
     end: float | None
-    standing: Standing
 
     @classmethod
-    def of(cls, entity: Entity, *, listed: bool = True) -> "Facts":
+    def of(cls, entity: Entity, *, listed: bool = True) -> "EntityProfile":
         begin, end = period(entity.date), period(entity.end_date)
         names = (entity.label, *entity.aliases[:_NAMES], *(t for t, _ in entity.link_texts[:4]))
-        person, place, organisation, work = type_flags(entity.types)
-        # Coarse values: exact ones would let the trees learn single entities by heart.
-        standing = Standing(
-            is_person=person,
-            is_place=place,
-            is_organisation=organisation,
-            is_work=work,
-            item_number=round(3 * math.log10(int(entity.id[1:]))) / 3
-            if is_qid(entity.id)
-            else UNKNOWN,
-            sitelinks=UNKNOWN if entity.sitelinks is None else entity.sitelinks.bit_length(),
-            aliases=min(len(entity.aliases), 7).bit_length() if listed else UNKNOWN,
-            described=bool(entity.description),
-            common_noun=entity.label.islower() if listed else UNKNOWN,
-        )
         return cls(
+            entity.id,
             entity,
             tuple(dict.fromkeys(map(fold, names))) if listed else (),
             frozenset(stems(fold(entity.description))),
             tuple(fold(word) for word in entity.description.split()[1:] if word.istitle()),
             begin[0] if begin else None,
             end[1] if end else None,
-            standing,
         )
 
-    def also_named(self, other: "Facts") -> "Facts":
+    def also_named(self, other: "EntityProfile") -> "EntityProfile":
         return replace(self, names=self.names + other.names)
 
 
@@ -75,32 +59,22 @@ class Search:
     commonness: float
     """The logarithm of the number of names that hold the surface's rarest word."""
 
-    @cached_property
-    def found(self) -> dict[str, Found]:
-        return {
-            m.id: Found(
-                rank, m.score, m.exact, m.trigram, m.words, m.covered, m.surname, m.abbreviation,
-                m.acronym, m.link_share, round(max(m.popularity, m.link_share), 1),
-            )
-            for rank, m in enumerate(self.matches)
-        }  # fmt: skip
-
 
 class Catalogue:
     def __init__(self, kb: KnowledgeBase) -> None:
         self.kb = kb
         self._state: object = None
         self._searches: dict[tuple[str, str], Search] = {}
-        self._facts: dict[str, Facts | None] = {}
-        self._holders: dict[str, list[Facts]] = {}
-        self._works: dict[str, list[Facts]] = {}
+        self._profiles: dict[str, EntityProfile | None] = {}
+        self._holders: dict[str, list[EntityProfile]] = {}
+        self._works: dict[str, list[EntityProfile]] = {}
 
     def refresh(self) -> None:
         """Start afresh if the knowledge base has changed or too much has been kept."""
         state = self.kb.state()
-        if state != self._state or len(self._facts) + MATCHES * len(self._searches) > _KEPT:
+        if state != self._state or len(self._profiles) + MATCHES * len(self._searches) > _KEPT:
             self._state = state
-            for kept in self._searches, self._facts, self._holders, self._works:
+            for kept in self._searches, self._profiles, self._holders, self._works:
                 kept.clear()
 
     def search(self, names: Iterable[tuple[str, str]]) -> dict[tuple[str, str], Search]:
@@ -113,35 +87,35 @@ class Catalogue:
         for (surface, kind), matches in zip(new, found, strict=True):
             rarest = max(map(self.kb.word_idf, fold(surface).split()[:_NAMES]), default=unheard_of)
             self._searches[surface, kind] = Search(
-                [match for match in matches if self._facts[match.id]], unheard_of - rarest
+                [match for match in matches if self._profiles[match.id]], unheard_of - rarest
             )
         return {name: self._searches[name] for name in wanted}
 
     def load(self, ids: Iterable[str]) -> None:
-        new = [id for id in dict.fromkeys(ids) if id not in self._facts]
+        new = [id for id in dict.fromkeys(ids) if id not in self._profiles]
         entities = self.kb.get([id for id in new if is_qid(id)]) if new else {}
         for id in new:
             entity = entities.get(id)
-            self._facts[id] = Facts.of(entity) if entity and entity.id == id else None
+            self._profiles[id] = EntityProfile.of(entity) if entity and entity.id == id else None
 
-    def get(self, id: str) -> Facts | None:
-        if id not in self._facts:
+    def get(self, id: str) -> EntityProfile | None:
+        if id not in self._profiles:
             self.load([id])
-        return self._facts[id]
+        return self._profiles[id]
 
-    def _all(self, ids: list[str]) -> list[Facts]:
+    def _all(self, ids: list[str]) -> list[EntityProfile]:
         self.load(ids)
-        return [facts for id in ids if (facts := self._facts[id])]
+        return [profile for id in ids if (profile := self._profiles[id])]
 
-    def holders(self, office: str, during: tuple[float, float]) -> list[Facts]:
+    def holders(self, office: str, during: tuple[float, float]) -> list[EntityProfile]:
         """Who held an office at the time; nobody for a seat that many hold at once."""
         if office not in self._holders:
             ids = self.kb.holders(office)
             self._holders[office] = self._all(ids) if len(ids) <= _LARGEST_OFFICE else []
-        holders = [facts for facts in self._holders[office] if _held(facts, office, during)]
+        holders = [profile for profile in self._holders[office] if _held(profile, office, during)]
         return holders if len(holders) <= 6 else []
 
-    def works(self, author: str) -> list[Facts]:
+    def works(self, author: str) -> list[EntityProfile]:
         """An author's works, the best known first."""
         if author not in self._works:
             ids = sorted(self.kb.works_by(author), key=lambda id: (len(id), id))
@@ -149,10 +123,31 @@ class Catalogue:
         return self._works[author]
 
 
-def _held(facts: Facts, office: str, during: tuple[float, float]) -> bool:
-    for term in facts.entity.offices:
+class ProjectCatalogue:
+    """The entities of the knowledge base and of one project."""
+
+    def __init__(self, catalogue: Catalogue, memory: Memory) -> None:
+        self.catalogue, self.memory = catalogue, memory
+        self._own: dict[str, EntityProfile] = {}
+
+    def get(self, id: str, surface: str = "") -> EntityProfile:
+        """An answer's entity: from the knowledge base, the register, or else just its name."""
+        if profile := self._own.get(id) or self.catalogue.get(id):
+            return profile
+        if entry := self.memory.entities.get(id):
+            # A bare entry named after one of its mentions says nothing that memory does not.
+            echo = id in self.memory.occurrences(("name", name_of(entry.label)))
+            listed = bool(entry.description or entry.date or not echo)
+        else:
+            entry, listed = Entity(id, self.memory.surfaces.get(id) or surface or id), False
+        self._own[id] = EntityProfile.of(entry, listed=listed)
+        return self._own[id]
+
+
+def _held(profile: EntityProfile, office: str, during: tuple[float, float]) -> bool:
+    for term in profile.entity.offices:
         start, end = period(term.start), period(term.end)
-        until = end[1] if end else facts.end or math.inf
+        until = end[1] if end else profile.end or math.inf
         if term.id == office and start and start[0] < during[1] and during[0] < until:
             return True
     return False

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from zlib import crc32
 
-from linking.ranking.names import name_of, stems
+from linking.candidates.names import name_of, stems
 from linking.records import Document, Mention, year_of
 from linking.text import fold
 
 NEIGHBOURS = 6
-"""How many mentions on either side keep a mention company."""
+"""How many mentions on either side count as neighbours."""
 _WINDOW = 160
 _CLOSE = 40
 _BITS = 2048
@@ -52,8 +52,8 @@ def likeness(a: int, b: int) -> float:
 
 
 @dataclass(frozen=True, slots=True)
-class Setting:
-    """Signatures of a mention's surroundings."""
+class Signatures:
+    """Hashed sets of the words around a mention."""
 
     beside: int
     """The two words on either side, by position."""
@@ -63,7 +63,7 @@ class Setting:
     """The neighbouring names and the document's title."""
 
 
-class Reading:
+class DocumentContext:
     """A document with its mentions in reading order. A mention's `place` counts in that order."""
 
     def __init__(self, document: Document) -> None:
@@ -87,7 +87,7 @@ class Reading:
     def stems(self) -> frozenset[str]:
         return frozenset(stems(fold(self.document.text)))
 
-    def heading(self) -> "Reading":
+    def heading(self) -> "DocumentContext":
         """The title as a text of its own, whose runs of capitalised words are its mentions."""
         title = self.document.title[:300]
         spans: list[tuple[int, int]] = []
@@ -99,7 +99,7 @@ class Reading:
             else:
                 spans.append(word.span())
         mentions = tuple(Mention(start, end) for start, end in spans[:5])
-        return Reading(replace(self.document, text=title, mentions=mentions))
+        return DocumentContext(replace(self.document, text=title, mentions=mentions))
 
     def longer(self, place: int) -> str | None:
         """A surface with the name that follows on from it: "Vita" in "Vita di Castruccio"."""
@@ -134,11 +134,11 @@ class Reading:
         before = text[max(mention.start - _WINDOW, 0) : mention.start]
         return fold(before).split(), fold(text[mention.end : mention.end + _WINDOW]).split()
 
-    def setting(self, place: int, before: list[str], after: list[str]) -> Setting:
+    def signatures(self, place: int, before: list[str], after: list[str]) -> Signatures:
         beside = [f"<{step}{word[:5]}" for step, word in enumerate(before[:-3:-1])]
         beside += [f">{step}{word[:5]}" for step, word in enumerate(after[:2])]
         company = {self.names[other] for other in self.neighbours(place)} - {self.names[place]}
-        return Setting(
+        return Signatures(
             signature("0" + word[:2] if word[2:].isdigit() else word for word in beside),
             signature(word[:5] for word in before + after if len(word) > 4),
             signature([*stems(" ".join(company)), *company, *self.title]),

@@ -1,7 +1,7 @@
 """What a project has decided so far, arranged for the re-ranker.
 
-Evidence is counted in documents, and every question leaves out the document that asks it. So
-a mention that is being learned from never sees its own answer, nor a copy from the next line.
+Evidence is counted in documents, and every query ignores the document that it is made for. So a
+mention that is being learned from never sees its own answer, nor a copy from the next line.
 """
 
 from bisect import bisect_left
@@ -12,13 +12,13 @@ from itertools import islice
 
 from rapidfuzz import fuzz, process
 
-from linking.ranking.context import DATE, ORDER, Position, Reading, Setting
-from linking.ranking.names import initials, name_of, overlap, skeleton
+from linking.candidates.document import DATE, ORDER, DocumentContext, Position, Signatures
+from linking.candidates.names import initials, name_of, overlap, skeleton
 from linking.records import NIL, Document, Entity
 
-Cue = tuple[str, ...]
-"""A circumstance that answers are filed under, such as ("name", "roma")."""
-ANY: Cue = ("any",)
+Condition = tuple[str, ...]
+"""A key that answers are indexed by, such as ("name", "roma")."""
+ANY: Condition = ("any",)
 
 _COMPARED = 12
 _SIMILAR = 12
@@ -26,22 +26,22 @@ _COMMON_WORD = 400
 
 
 @dataclass(frozen=True, slots=True)
-class Use:
+class Occurrence:
     document: str
     position: Position
-    setting: Setting
+    signatures: Signatures
 
 
-class Trail:
-    """The documents in which one answer was given in one circumstance."""
+class Occurrences:
+    """The documents in which one answer was given under one condition."""
 
     __slots__ = ("_sorted", "uses")
 
     def __init__(self) -> None:
-        self.uses: dict[str, Use] = {}
+        self.uses: dict[str, Occurrence] = {}
         self._sorted: list[list[tuple[float, float, str]]] | None = None
 
-    def add(self, use: Use) -> None:
+    def add(self, use: Occurrence) -> None:
         self.uses[use.document] = use
         self._sorted = None
 
@@ -52,9 +52,11 @@ class Trail:
     def count(self, without: str) -> int:
         return len(self.uses) - (without in self.uses)
 
-    def _around(self, reading: Reading, axis: int, reach: int) -> list[tuple[float, float, str]]:
+    def _around(
+        self, context: DocumentContext, axis: int, reach: int
+    ) -> list[tuple[float, float, str]]:
         """The uses on either side of a document. Ties on one axis go by the other."""
-        value, tie = reading.position[axis], reading.position[1 - axis] or 0
+        value, tie = context.position[axis], context.position[1 - axis] or 0
         if value is None:
             return []
         if self._sorted is None:
@@ -68,18 +70,18 @@ class Trail:
             ]
         middle = bisect_left(self._sorted[axis], (value, tie))
         near = self._sorted[axis][max(middle - reach, 0) : middle + reach]
-        return [entry for entry in near if entry[2] != reading.document.id]
+        return [entry for entry in near if entry[2] != context.document.id]
 
-    def gaps(self, reading: Reading, axis: int) -> list[float]:
+    def gaps(self, context: DocumentContext, axis: int) -> list[float]:
         """How far the few nearest uses are from a document."""
-        own = reading.position[axis] or 0
-        return [abs(value - own) for value, _, _ in self._around(reading, axis, 3)]
+        own = context.position[axis] or 0
+        return [abs(value - own) for value, _, _ in self._around(context, axis, 3)]
 
-    def sample(self, reading: Reading) -> list[Use]:
+    def sample(self, context: DocumentContext) -> list[Occurrence]:
         """A few uses to compare a mention with: the nearest, or else the latest."""
-        near = self._around(reading, DATE, _COMPARED) or self._around(reading, ORDER, _COMPARED)
+        near = self._around(context, DATE, _COMPARED) or self._around(context, ORDER, _COMPARED)
         chosen = [entry[2] for entry in near] or islice(reversed(self.uses), 2 * _COMPARED)
-        return [self.uses[document] for document in chosen if document != reading.document.id]
+        return [self.uses[document] for document in chosen if document != context.document.id]
 
 
 class Memory:
@@ -90,8 +92,8 @@ class Memory:
         """The register."""
         self.surfaces: dict[str, str] = {}
         """For each answer, the first wording that it was given for."""
-        self._trails: dict[Cue, dict[str, Trail]] = {}
-        self._filed: dict[str, set[tuple[Cue, str]]] = {}
+        self._occurrences: dict[Condition, dict[str, Occurrences]] = {}
+        self._filed: dict[str, set[tuple[Condition, str]]] = {}
         self._registered: defaultdict[str, set[str]] = defaultdict(set)
         self._names = _NameIndex()
         self._novelty: dict[str, tuple[float, float]] = {}
@@ -116,47 +118,53 @@ class Memory:
     def update(self, document: Document) -> None:
         """Replace all that is known of a document."""
         self.remove(document.id)
-        reading = Reading(document)
-        filed: set[tuple[Cue, str]] = set()
+        context = DocumentContext(document)
+        filed: set[tuple[Condition, str]] = set()
         names: defaultdict[str | None, set[str]] = defaultdict(set)
-        for mention, name in zip(reading.mentions, reading.names, strict=True):
+        for mention, name in zip(context.mentions, context.names, strict=True):
             names[mention.answer].add(name)
-        for place, mention in enumerate(reading.mentions):
+        for place, mention in enumerate(context.mentions):
             echoed = mention.answer != NIL and len(names[mention.answer]) > 1
-            new = [entry for entry in _entries(reading, place, echoed) if entry not in filed]
+            new = [entry for entry in _entries(context, place, echoed) if entry not in filed]
             if not new:
                 continue
-            use = Use(
-                document.id, reading.position, reading.setting(place, *reading.passage(place))
+            use = Occurrence(
+                document.id, context.position, context.signatures(place, *context.passage(place))
             )
-            for cue, answer in new:
-                trails = self._trails.setdefault(cue, {})
-                if answer not in trails:
-                    trails[answer] = Trail()
-                trails[answer].add(use)
+            for condition, answer in new:
+                occurrences = self._occurrences.setdefault(condition, {})
+                if answer not in occurrences:
+                    occurrences[answer] = Occurrences()
+                occurrences[answer].add(use)
             filed.update(new)
             if mention.answer is not None:
-                self._names.add(reading.names[place])
-                self.surfaces.setdefault(mention.answer, reading.surfaces[place])
+                self._names.add(context.names[place])
+                self.surfaces.setdefault(mention.answer, context.surfaces[place])
         if filed:
             self._filed[document.id] = filed
 
     def remove(self, document_id: str) -> None:
         self._novelty.clear()
-        for cue, answer in self._filed.pop(document_id, ()):
-            trails = self._trails[cue]
-            trails[answer].discard(document_id)
-            if not trails[answer].uses:
-                del trails[answer]
-            if not trails:
-                del self._trails[cue]
+        for condition, answer in self._filed.pop(document_id, ()):
+            occurrences = self._occurrences[condition]
+            occurrences[answer].discard(document_id)
+            if not occurrences[answer].uses:
+                del occurrences[answer]
+            if not occurrences:
+                del self._occurrences[condition]
 
-    def trails(self, cue: Cue) -> Mapping[str, Trail]:
-        return self._trails.get(cue, {})
+    def occurrences(self, condition: Condition) -> Mapping[str, Occurrences]:
+        return self._occurrences.get(condition, {})
 
-    def counts(self, cue: Cue, without: str) -> dict[str, int]:
+    def count(self, condition: Condition, answer: str, without: str) -> int:
+        seen = self.occurrences(condition).get(answer)
+        return seen.count(without) if seen else 0
+
+    def counts(self, condition: Condition, without: str) -> dict[str, int]:
         """In how many other documents each answer was given."""
-        counts = ((answer, trail.count(without)) for answer, trail in self.trails(cue).items())
+        counts = (
+            (answer, seen.count(without)) for answer, seen in self.occurrences(condition).items()
+        )
         return {answer: count for answer, count in counts if count}
 
     def registered(self, name: str) -> list[str]:
@@ -168,7 +176,7 @@ class Memory:
         return self._names.similar(name)
 
     def commonest(self, limit: int) -> list[str]:
-        counts = Counter({answer: len(trail.uses) for answer, trail in self.trails(ANY).items()})
+        counts = Counter({answer: len(seen.uses) for answer, seen in self.occurrences(ANY).items()})
         return [answer for answer, _ in counts.most_common(limit) if answer != NIL]
 
     def novelty(self, kind: str) -> tuple[float, float]:
@@ -177,29 +185,29 @@ class Memory:
         These are Good-Turing estimates: what was seen once stands for what has not been seen.
         """
         if kind not in self._novelty:
-            trails = self.trails(("type", kind))
-            nil = len(trails[NIL].uses) if NIL in trails else 0
-            once = sum(len(trail.uses) == 1 for answer, trail in trails.items() if answer != NIL)
-            total = sum(len(trail.uses) for trail in trails.values())
+            occurrences = self.occurrences(("type", kind))
+            nil = len(occurrences[NIL].uses) if NIL in occurrences else 0
+            once = sum(len(seen.uses) == 1 for answer, seen in occurrences.items() if answer != NIL)
+            total = sum(len(seen.uses) for seen in occurrences.values())
             self._novelty[kind] = (once + nil + 5) / (total + 5), (nil + 1) / (once + nil + 5)
         return self._novelty[kind]
 
 
-def _entries(reading: Reading, place: int, echoed: bool) -> Iterator[tuple[Cue, str]]:
-    mention, name = reading.mentions[place], reading.names[place]
+def _entries(context: DocumentContext, place: int, echoed: bool) -> Iterator[tuple[Condition, str]]:
+    mention, name = context.mentions[place], context.names[place]
     for rejected in mention.rejected:
         if rejected != mention.answer:
             yield ("rejected", name), rejected
     if mention.answer is None:
         return
-    cues = [ANY, ("name", name), ("name", name, mention.type), ("type", mention.type)]
+    conditions = [ANY, ("name", name), ("name", name, mention.type), ("type", mention.type)]
     if echoed:
-        cues.append(("echo", name))
-    for other in reading.adjoining(place):
-        if (neighbour := reading.mentions[other].answer) not in (None, NIL):
-            cues.append(("beside", str(neighbour), mention.type))
-    for cue in dict.fromkeys(cues):
-        yield cue, mention.answer
+        conditions.append(("echo", name))
+    for other in context.adjoining(place):
+        if (neighbour := context.mentions[other].answer) not in (None, NIL):
+            conditions.append(("beside", str(neighbour), mention.type))
+    for condition in dict.fromkeys(conditions):
+        yield condition, mention.answer
 
 
 class _NameIndex:

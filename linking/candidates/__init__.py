@@ -1,0 +1,1 @@
+"""Finding candidates in the knowledge base, the project and the document."""

@@ -1,0 +1,1 @@
+"""The features that describe a candidate. `layout` says how to add one."""

@@ -1,0 +1,1 @@
+"""Training the re-ranker on decisions."""

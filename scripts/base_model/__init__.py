@@ -1,0 +1,1 @@
+"""Making the re-ranker that ships."""
