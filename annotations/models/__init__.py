@@ -1,3 +1,6 @@
+from importlib import import_module
+from pkgutil import iter_modules
+
 from annotations.models.accounts import ApiToken, Attempt, Invitation
 from annotations.models.decisions import Batch, Decision
 from annotations.models.documents import Document, DocumentVersion
@@ -8,6 +11,10 @@ from annotations.models.projects import Installation, Membership, Project, Role
 from annotations.models.quality import AuditPassage, Opinion, Sample, Tally
 from annotations.models.register import Entity, EntityChange, Identifier
 from annotations.models.suggestions import ModelVersion, Suggestion
+
+# Django knows a model once its module is loaded.
+for _module in iter_modules(__path__):
+    import_module(f"{__name__}.{_module.name}")
 
 __all__ = [
     "ApiToken",

@@ -1,15 +1,7 @@
+"""Each module here holds the addresses of one part of the site."""
+
+from pkgutil import iter_modules
+
 from django.urls import include, path
 
-AREAS = [
-    "accounts",
-    "api",
-    "desk",
-    "editions",
-    "knowledge",
-    "projects",
-    "reconciliation",
-    "register",
-    "team",
-]
-
-urlpatterns = [path("", include(f"annotations.urls.{area}")) for area in AREAS]
+urlpatterns = [path("", include(f"{__name__}.{area.name}")) for area in iter_modules(__path__)]
