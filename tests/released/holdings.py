@@ -52,10 +52,12 @@ DESCRIBED = {
     "ExportedFile": ("project", "path sha256 converted"),
     "Schema": ("project", "name content"),
 }
+# Tables that have another name by now.
+RENAMED = {"Reading": "AuditPassage"}
 
 
 def rows(table, project, fields):
-    model = apps.get_model("annotations", table)
+    model = apps.get_model("annotations", RENAMED.get(table, table))
     found = model._base_manager.filter(**{DESCRIBED[table][0]: project.pk})
     return list(found.order_by("pk").values_list(*fields.split()))
 

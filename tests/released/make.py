@@ -37,7 +37,7 @@ from annotations.services.decisions import Answer  # noqa: E402
 from django.contrib.auth.models import User  # noqa: E402
 from django.core.management import call_command  # noqa: E402
 from django.db import connection  # noqa: E402
-from holdings import holdings  # noqa: E402
+from holdings import RENAMED, holdings  # noqa: E402
 
 from annotations.models import Installation, Job, State  # noqa: E402
 from annotations.services import (  # noqa: E402
@@ -298,6 +298,7 @@ def copy_to_postgres(url):
 
 def main(postgres):
     random.seed(0)
+    RENAMED.clear()
     jobs.wake = lambda *_: None
     with suppress(FileNotFoundError):
         shutil.rmtree(OUT)
