@@ -1,13 +1,14 @@
-# Put DELICATE_URL and POSTGRES_PASSWORD in a file called .env. See docs/deployment.md.
+# Put DELICATE_URL, POSTGRES_PASSWORD and any other setting in a file called .env.
+# See docs/deployment.md.
 x-delicate: &delicate
-  build: .
+  # Only `migrate` builds the image: several builds of one name at once can fail.
   image: delicate
+  pull_policy: never
+  env_file: .env
   init: true
   restart: unless-stopped
   environment:
     DELICATE_URL: ${DELICATE_URL:?the public address, such as https://delicate.example.org}
-    DELICATE_EMAIL_URL: ${DELICATE_EMAIL_URL:-}
-    DELICATE_EMAIL_FROM: ${DELICATE_EMAIL_FROM:-delicate@localhost}
     DATABASE_URL: postgres://delicate:${POSTGRES_PASSWORD:?letters and digits}@database/delicate
     CELERY_BROKER_URL: redis://broker:6379/0
   volumes:
@@ -19,6 +20,8 @@ x-delicate: &delicate
 services:
   migrate:
     <<: *delicate
+    build: .
+    pull_policy: build
     command: delicate migrate
     restart: "no"
     depends_on:

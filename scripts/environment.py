@@ -8,6 +8,8 @@ import sys
 import venv
 from pathlib import Path
 
+from systems import check_this_one
+
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -33,8 +35,7 @@ def install_cpu_torch() -> bool:
 
 def prepare(requirements: str) -> None:
     """Create the environment and install the pins, unless that has been done."""
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("DELICATE needs Python 3.11 or later.")
+    check_this_one()
     pins = b"".join(path.read_bytes() for path in sorted(ROOT.glob("requirements*.txt")))
     stamp = VENV / f"{requirements}.{hashlib.sha256(pins).hexdigest()[:16]}"
     if stamp.exists():

@@ -33,6 +33,13 @@ def test_when_serve_ends_so_do_its_workers(tmp_path, stop):
         assert "Traceback" not in site.log()
 
 
+def test_a_second_serve_on_one_home_is_refused(tmp_path):
+    with Installation(tmp_path, embedded=True) as site:
+        site.start()
+        with pytest.raises(RuntimeError, match="already serving"):
+            site.run("serve", "--port", "0")
+
+
 def test_the_web_process_never_loads_the_heavy_libraries(tmp_path):
     script = (
         "import sys, delicate_web.management.commands.serve, delicate_web.urls\n"

@@ -4,7 +4,9 @@ from argparse import ArgumentParser
 from typing import Any
 
 from celery.beat import EmbeddedService
+from django.conf import settings
 from django.urls import reverse
+from filelock import FileLock, Timeout
 from waitress import create_server
 
 from annotations.management import base
@@ -26,6 +28,16 @@ class Command(base.Command):
         parser.add_argument("--demo", action="store_true", help="add a small project of samples")
 
     def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            alone = FileLock(settings.DELICATE_HOME / "serve.lock").acquire(blocking=False)
+        except Timeout:
+            raise DelicateError(
+                f"DELICATE is already serving {settings.DELICATE_HOME}. Use that one, or stop it."
+            ) from None
+        with alone:
+            self._serve(options)
+
+    def _serve(self, options: dict[str, Any]) -> None:
         try:
             listener = socket.create_server(("127.0.0.1", options["port"]))
         except (OSError, OverflowError) as error:
