@@ -11,6 +11,9 @@ class ExportedFile(models.Model):
     sha256 = models.CharField(max_length=64)
     # Made from a document of another format, and so not to be imported as a new one.
     converted = models.BooleanField(default=False)
+    # The checksum of the imported file that it was made from. Empty for a new register file,
+    # and null for anything else.
+    source_sha256 = models.CharField(max_length=64, null=True)
 
     class Meta:
         constraints = [

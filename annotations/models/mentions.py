@@ -5,6 +5,7 @@ from annotations.models.projects import Project
 from linking.text import fold
 
 KEY_LENGTH = 200
+TYPE_LENGTH = 40
 _WAITING = ["project", "state", "vanished"]
 # What the estimate for automatic acceptance reads.
 _AUTOMATIC = ["probability", "suggested", "origin", "decision"]
@@ -62,16 +63,21 @@ class Mention(models.Model):
     end = models.PositiveIntegerField()
     surface = models.TextField()
     key = models.CharField(max_length=KEY_LENGTH)
-    type = models.CharField(max_length=4, choices=EntityType, blank=True)
+    # One of models.encoding.entity_types.
+    type = models.CharField(max_length=TYPE_LENGTH, blank=True)
     origin = models.CharField(max_length=10, choices=Origin)
     # Its words are gone from the current version. The row stays for its history.
     vanished = models.BooleanField(default=False)
     # The span of its tag in the current version, which differs from its own once it is mended.
     tag_start = models.PositiveIntegerField(null=True)
     tag_end = models.PositiveIntegerField(null=True)
-    # The pointers that the edition itself gave it, as [scheme, value], apart from any that an
-    # export of ours wrote. Null when the edition never tagged it.
+    # The pointers that the edition itself gave it, as [scheme, value, spelling, attribute], apart
+    # from any that an export of ours wrote. Null when the edition never tagged it.
     markup = models.JSONField(null=True)
+    # The start tag that the edition gave it in TEI.
+    start_tag = models.TextField(blank=True)
+    # For a detector's proposal: how likely these words are to be a name at all.
+    name_probability = models.FloatField(null=True)
 
     # A copy of the decision in force. Only services.history writes these.
     decision = models.ForeignKey("Decision", models.SET_NULL, null=True, related_name="+")

@@ -3,7 +3,7 @@ from collections.abc import Collection
 
 from django.db import models
 
-from annotations.models.mentions import EntityType
+from annotations.models.mentions import TYPE_LENGTH
 from annotations.models.projects import Project
 from linking import records
 
@@ -31,16 +31,30 @@ class Entities(models.QuerySet["Entity"]):
 
 
 class Entity(models.Model):
-    """An entry of the project's register. Without a QID it is NIL to the outside world."""
+    """An entry of the project's register. Several entries may share a QID or an identifier."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="entities")
     label = models.TextField()
     aliases = models.JSONField(default=list)
     description = models.TextField(blank=True)
-    type = models.CharField(max_length=4, choices=EntityType, blank=True)
+    type = models.CharField(max_length=TYPE_LENGTH, blank=True)
     date = models.CharField(max_length=20, blank=True)
     end_date = models.CharField(max_length=20, blank=True)
     qid = models.CharField(max_length=16, blank=True)
+    # Its id in the edition, such as "p0002". A new entry gets one when it is first exported.
+    own_id = models.CharField(max_length=1000, blank=True)
+    # The path of the file whose entry is the master. Empty if no file declares it.
+    source = models.CharField(max_length=1000, blank=True)
+    # What the files say of it. A field that differs from this is an edit, which an export writes.
+    declared = models.JSONField(null=True)
+    # The fields that both a file and a person have changed, until a person settles them.
+    conflicts = models.JSONField(default=list)
+    # From its files, and not edited here: further notes, [word, key] for each related entry,
+    # and a place's coordinates.
+    notes = models.TextField(blank=True)
+    relations = models.JSONField(default=list)
+    latitude = models.FloatField(null=True)
+    longitude = models.FloatField(null=True)
     # It came from a stand-alone list or the register's form, and was not made for a mention.
     listed = models.BooleanField(default=False)
     qid_deleted = models.BooleanField(default=False)
@@ -54,19 +68,23 @@ class Entity(models.Model):
     objects = Entities.as_manager()
 
     class Meta:
-        indexes = [models.Index(fields=["project", "qid"])]
+        indexes = [
+            models.Index(fields=["project", "qid"]),
+            models.Index(fields=["project", "own_id"]),
+        ]
 
     def __str__(self) -> str:
         return self.label
 
     @staticmethod
-    def key_of(pk: int, qid: str) -> str:
-        return qid or f"E{pk}"
+    def key_of(pk: int, qid: str, source: str = "") -> str:
+        """An entry that the edition declares keeps its key whatever its QID is."""
+        return qid if qid and not source else f"E{pk}"
 
     @property
     def key(self) -> str:
         """What the linker and suggestions call this entity."""
-        return self.key_of(self.pk, self.qid)
+        return self.key_of(self.pk, self.qid, self.source)
 
     def surviving(self) -> "Entity":
         """This entry, or the one that it has been merged into."""
@@ -77,11 +95,29 @@ class Entity(models.Model):
             id=self.key,
             label=self.label,
             aliases=tuple(self.aliases),
-            description=self.description,
+            description="; ".join(filter(None, (self.description, self.notes))),
             types=(self.type,) if self.type else (),
             date=self.date or None,
             end_date=self.end_date or None,
         )
+
+
+class Declaration(models.Model):
+    """An entry as one file has it. It stays with its entity when that is merged away."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    entity = models.ForeignKey(Entity, models.CASCADE, related_name="declarations")
+    path = models.CharField(max_length=1000)
+    own_id = models.CharField(max_length=1000)
+    # In a register file, rather than in a document's own list.
+    in_register = models.BooleanField()
+    values = models.JSONField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["project", "own_id"]),
+            models.Index(fields=["project", "path"]),
+        ]
 
 
 class Identifier(models.Model):
@@ -91,6 +127,8 @@ class Identifier(models.Model):
     entity = models.ForeignKey(Entity, models.CASCADE, related_name="identifiers")
     scheme = models.CharField(max_length=16)
     value = models.CharField(max_length=1000)
+    # As the edition's file spells it; empty for one that a person gave.
+    spelling = models.CharField(max_length=1000, blank=True)
     # The path of the file within which a local identifier holds; empty for the whole project.
     scope = models.CharField(max_length=1000, blank=True)
     # The folded name of the first entry to have this id, by which its repeats are recognised.
