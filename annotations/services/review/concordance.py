@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from annotations.models import Document, Mention
 
 
-@dataclass(frozen=True)
+@dataclass
 class Line:
     mention: Mention
     before: str
@@ -15,20 +15,23 @@ class Line:
 
 
 def lines(mentions: Iterable[Mention], width: int = 60) -> list[Line]:
-    """A line for each mention, with up to `width` characters on either side, in one query."""
-    mentions = list(mentions)
-    present: dict[int, list[Mention]] = defaultdict(list)
-    for mention in mentions:
-        if not mention.vanished:
-            present[mention.document_id].append(mention)
+    """A line for each mention, with up to `width` characters on either side, in one query.
+
+    The mentions need not be saved.
+    """
+    found = [Line(mention, "", "") for mention in mentions]
+    by_document: dict[int, list[Line]] = defaultdict(list)
+    for line in found:
+        if not line.mention.vanished:
+            by_document[line.mention.document_id].append(line)
     # Sliced here because SQL's substr would rescan a long text for each line.
-    texts = Document.objects.filter(pk__in=present).values_list("pk", "current__text")
-    found = {
-        m.pk: _trim(text[max(m.start - width, 0) : m.start], text[m.end : m.end + width], width)
-        for pk, text in texts.exclude(current=None).iterator(5)
-        for m in present[pk]
-    }
-    return [Line(mention, *found.get(mention.pk, ("", ""))) for mention in mentions]
+    texts = Document.objects.filter(pk__in=by_document).values_list("pk", "current__text")
+    for pk, text in texts.exclude(current=None).iterator(5):
+        for line in by_document[pk]:
+            start, end = line.mention.start, line.mention.end
+            before, after = text[max(start - width, 0) : start], text[end : end + width]
+            line.before, line.after = _trim(before, after, width)
+    return found
 
 
 def _trim(before: str, after: str, width: int) -> tuple[str, str]:

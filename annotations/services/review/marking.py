@@ -50,11 +50,11 @@ def add(
         same = next((m for m in others if (m.start, m.end) == (start, end)), None)
         if same and same.state == State.NOT_NAME:
             before, same.type = span_of(same), type
-            return [history.decision(same, State.OPEN, span=_change(before, same))]
-        _check_free(others, start, end)
-        mention = _new(document, text, (start, end), type)
+            return [history.decision(same, State.OPEN, span=span_change(before, same))]
+        check_free(others, start, end)
+        mention = new_mention(document, text, (start, end), type)
         mention.save()
-        return [history.decision(mention, State.OPEN, span=_change(None, mention))]
+        return [history.decision(mention, State.OPEN, span=span_change(None, mention))]
 
     return _mark(user, document, change, token)
 
@@ -82,13 +82,13 @@ def mend(
         if edges:
             if edges[0] >= now.end or edges[1] <= now.start:
                 raise DelicateError(f"The selection must keep some part of “{now.surface}”.")
-            _check_free([m for m in _overlapping(document, *edges) if m != now], *edges)
+            check_free([m for m in _overlapping(document, *edges) if m != now], *edges)
             now.place(text, *edges)
         now.type = type or now.type
         if span_of(now) == before:
             return []
         comment = now.decision.comment if now.decision else ""
-        span = _change(before, now)
+        span = span_change(before, now)
         return [
             history.decision(now, now.state, now.status, now.entity, span=span, comment=comment)
         ]
@@ -124,25 +124,33 @@ def apply_to_all(
         places = occurrences(now, text)[:MAX_MENTIONS]
         old = [place for place in places if isinstance(place, Mention)]
         spans = [place for place in places if isinstance(place, tuple) and not refusal(*place)]
-        new = Mention.objects.bulk_create(_new(document, text, span, now.type) for span in spans)
+        new = Mention.objects.bulk_create(
+            new_mention(document, text, span, now.type) for span in spans
+        )
         if not (old or new):
             raise DelicateError(f"There is no other “{now.surface}” here that can be linked.")
         link = (State.LINKED, Status.VALIDATED, now.entity)
         return [history.decision(m, *link) for m in old] + [
-            history.decision(m, *link, span=_change(None, m)) for m in new
+            history.decision(m, *link, span=span_change(None, m)) for m in new
         ]
 
     # One judgement, however many names it reaches: training weighs it as it does a group.
     return _mark(user, document, change, token, Batch.Kind.REVIEW)
 
 
-def set_complete(user: User | None, document: Document, complete: bool = True) -> None:
+def set_complete(
+    user: User | None, document: Document, complete: bool = True, version: int | None = None
+) -> None:
     """Say that a person has been through all the names, so that the detector may learn."""
     access.require(user, document.project, Role.EDITOR)
-    if complete and (left := document.mentions.filter(state=State.OPEN).count()):
-        raise DelicateError(f"Answer every name first. Still to review in this document: {left:,}.")
-    document.complete = complete
-    document.save(update_fields=["complete"])
+    with document.project.locked():
+        _text(document, version)
+        if complete and (left := document.mentions.filter(state=State.OPEN).count()):
+            raise DelicateError(
+                f"Answer every name first. Still to review in this document: {left:,}."
+            )
+        document.complete = complete
+        document.save(update_fields=["complete"])
 
 
 class _Overtaken(Exception):
@@ -216,7 +224,7 @@ def _overlapping(document: Document, start: int, end: int) -> list[Mention]:
     return list(document.mentions.filter(start__lt=end, end__gt=start))
 
 
-def _check_free(others: Sequence[Mention], start: int, end: int) -> None:
+def check_free(others: Sequence[Mention], start: int, end: int) -> None:
     """Names may nest, but neither cross nor coincide."""
     for other in others:
         if (other.start, other.end) == (start, end):
@@ -226,12 +234,12 @@ def _check_free(others: Sequence[Mention], start: int, end: int) -> None:
             raise DelicateError(f"This would cross “{other.surface}”. Mend that name instead.")
 
 
-def _new(document: Document, text: str, span: Span, type: str) -> Mention:
+def new_mention(document: Document, text: str, span: Span, type: str) -> Mention:
     mention = Mention(project=document.project, document=document, type=type, origin=Origin.EDITOR)
     return mention.place(text, *span)
 
 
-def _change(before: dict[str, object] | None, mention: Mention) -> dict[str, object]:
+def span_change(before: dict[str, object] | None, mention: Mention) -> dict[str, object]:
     return {"before": before, "after": span_of(mention)}
 
 
