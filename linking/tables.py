@@ -1,4 +1,4 @@
-"""The one CSV reader and the one CSV writer."""
+"""The one reader of tables, in CSV files and workbooks, and the one CSV writer."""
 
 import csv
 import io
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+from linking import workbooks
 from linking.errors import DelicateError
 
 MAX_BYTES = 512 * 2**20
@@ -16,6 +17,7 @@ HEADER_WITHIN = 50
 
 Warn = Callable[[str], None]
 
+SUFFIXES = (".csv", ".tsv", *workbooks.SUFFIXES)
 _SEPARATORS = ",;\t|"
 # A spreadsheet runs a cell that starts like this. An apostrophe disarms it, and a cell that looks
 # disarmed already gets one more, so that reading can always take exactly one away.
@@ -54,6 +56,10 @@ class Table:
         return self.rows
 
 
+class NoSuchColumns(DelicateError):
+    """The table can be read, but no row of it names the required columns."""
+
+
 def read_table(
     source: Path | bytes,
     required: Collection[str],
@@ -62,37 +68,64 @@ def read_table(
     aliases: Mapping[str, str] | None = None,
     warn: Warn = ignore,
 ) -> Table:
-    """Read a CSV file whose header names the required columns, in any order.
+    """Read a table whose header names the required columns, in any order.
 
     Columns are known by lower-case names with underscores ("Doc ID" is doc_id), and `aliases`
     maps other spellings to those. A row that cannot be split is reported and left out.
     """
-    name = name or str(source if isinstance(source, Path) else "the CSV file")
-    text = _decode(source, name)
+    name = name or str(source if isinstance(source, Path) else "the table")
+    if (source.stat().st_size if isinstance(source, Path) else len(source)) > MAX_BYTES:
+        raise DelicateError(f"{name}: a table may hold at most {MAX_BYTES >> 20} MB.")
+    data = source.read_bytes() if isinstance(source, Path) else source
+    beginnings = _in_workbook if workbooks.is_workbook(data) else _in_csv
+    missing = list(required)
+    for where, header, records in beginnings(data, name, warn):
+        columns = _columns(header, aliases or {})
+        lacking = [column for column in required if column not in columns]
+        if not lacking:
+            if twice := sorted({c for c in columns if c and columns.count(c) > 1}):
+                raise DelicateError(f"{name}, line {where}: two columns are “{twice[0]}”.")
+            return Table(columns, _rows(records, columns, header, name, warn))
+        missing = min(missing, lacking, key=len)
+    raise NoSuchColumns(f"{name}: there is no header row with {_listed(missing)}.")
+
+
+def _columns(header: Sequence[str], aliases: Mapping[str, str]) -> tuple[str, ...]:
+    plain = [re.sub(r"[\s_-]+", "_", cell.strip(" \t\ufeff#").lower()) for cell in header]
+    # "year" stands for the date only where there is no better column.
+    return tuple(c if aliases.get(c) in plain else aliases.get(c, c) for c in plain)
+
+
+Records = Iterable[tuple[int, list[str]]]
+Beginning = tuple[int, list[str], Records]
+"""A possible header: its line, its cells, and the records below it."""
+
+
+def _in_csv(data: bytes, name: str, warn: Warn) -> Iterator[Beginning]:
+    text = _decode(data, name)
+    if not text.strip():
+        raise DelicateError(f"{name}: the file is empty.")
     # The limit guards against a quote that is never closed, which strict reading reports anyway.
     csv.field_size_limit(MAX_BYTES)
     lines = io.StringIO(text, newline="")
-
-    def columns_of(cells: Sequence[str]) -> tuple[str, ...]:
-        plain = (re.sub(r"[\s_-]+", "_", cell.strip(" \t\ufeff#").lower()) for cell in cells)
-        return tuple((aliases or {}).get(column, column) for column in plain)
-
-    missing = list(required)
     for number, line in enumerate(islice(lines, HEADER_WITHIN + 1), 1):
         for separator in sorted(_SEPARATORS, key=line.count, reverse=True):
             header = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            columns = columns_of(header)
-            lacking = [column for column in required if column not in columns]
-            if not lacking:
-                if twice := sorted({c for c in columns if c and columns.count(c) > 1}):
-                    raise DelicateError(f"{name}, line {number}: two columns are “{twice[0]}”.")
-                padded = line.count(f"{separator} ") == line.count(separator) > 0
-                records = _records(lines, separator, padded, name, number, warn)
-                return Table(columns, _rows(records, columns, header, name, warn))
-            missing = min(missing, lacking, key=len)
-    if not text.strip():
-        raise DelicateError(f"{name}: the file is empty.")
-    raise DelicateError(f"{name}: there is no header row with {_listed(missing)}.")
+            padded = line.count(f"{separator} ") == line.count(separator) > 0
+            yield number, header, _records(lines, separator, padded, name, number, warn)
+
+
+def _in_workbook(data: bytes, name: str, warn: Warn) -> Iterator[Beginning]:
+    sheets = dict(workbooks.sheets(data, name))
+
+    def below(title: str, number: int) -> Records:
+        if others := [f"“{other}”" for other in sheets if other != title]:
+            warn(f"{name}: only the sheet “{title}” is read, and not {', '.join(others)}.")
+        yield from enumerate(sheets[title][number:], number + 1)
+
+    for title, rows in sheets.items():
+        for number, header in enumerate(rows[: HEADER_WITHIN + 1], 1):
+            yield number, header, below(title, number)
 
 
 def write_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
@@ -116,11 +149,8 @@ def _listed(columns: Sequence[str]) -> str:
     return f"the column{'s' * (len(columns) > 1)} {', '.join(columns)}"
 
 
-def _decode(source: Path | bytes, name: str) -> str:
-    if (source.stat().st_size if isinstance(source, Path) else len(source)) > MAX_BYTES:
-        raise DelicateError(f"{name}: a CSV file may hold at most {MAX_BYTES >> 20} MB.")
-    data = source.read_bytes() if isinstance(source, Path) else source
-    advice = "this is not UTF-8 text. Save the file as “CSV UTF-8”."
+def _decode(data: bytes, name: str) -> str:
+    advice = "this is not UTF-8 text. Save the file as “CSV UTF-8”, or as a workbook."
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -150,7 +180,7 @@ def _records(
 
 
 def _rows(
-    records: Iterable[tuple[int, list[str]]],
+    records: Records,
     columns: Sequence[str],
     header: Sequence[str],
     name: str,

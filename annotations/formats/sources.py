@@ -15,6 +15,7 @@ from pathlib import Path, PurePosixPath
 from annotations.formats.core.parsing import MAX_BYTES
 from annotations.formats.core.records import FormatError
 from annotations.formats.documents import SUFFIXES
+from linking import tables
 
 MAX_PATH = 1000
 MAX_ZIP_FILES = 200_000
@@ -39,7 +40,7 @@ class Source:
 
     @property
     def is_table(self) -> bool:
-        return self.path.lower().endswith((".csv", ".tsv"))
+        return self.path.lower().endswith(tables.SUFFIXES)
 
     @property
     def is_zip(self) -> bool:
@@ -160,10 +161,17 @@ def _zip(file: Path | io.BytesIO, name: str) -> Iterator[Source]:
 
 
 def _name(member: zipfile.ZipInfo) -> str:
-    """A Mac writes names in UTF-8 without saying so, so zipfile takes them for code page 437."""
+    """A name that is not flagged as UTF-8 is so all the same on a Mac, and on Windows is not."""
+    if member.flag_bits & 0x800:
+        return member.filename
+    raw = member.filename.encode("cp437", errors="replace")
+    # 7-Zip and WinRAR repeat the name in UTF-8, in a field that is marked by the name's checksum.
+    marked = re.escape(b"\x01" + zlib.crc32(raw).to_bytes(4, "little"))
+    if field := re.search(b"up(..)" + marked, member.extra, re.DOTALL):
+        raw = member.extra[field.end() :][: int.from_bytes(field[1], "little") - 5]
     with suppress(UnicodeError):
-        return member.filename.encode("cp437").decode()
-    return member.filename
+        return raw.decode()
+    return raw.decode("cp850")
 
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

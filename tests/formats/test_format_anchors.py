@@ -1,5 +1,9 @@
 import random
 import re
+import unicodedata
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from annotations.formats.core.anchors import reanchor
 from annotations.formats.documents import read
@@ -73,3 +77,24 @@ def test_corrections_to_a_real_text_never_misplace_a_name(samples):
             assert anchor.span == (start + shift, end + shift)
             sure += 1
     assert sure > 0.97 * len(olds)
+
+
+SPELLINGS = [
+    lambda text: text,
+    lambda text: unicodedata.normalize("NFD", text),
+    lambda text: re.sub(r"(?<=[lc])(?=\w)", "\xad", text),
+]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    st.lists(st.sampled_from(["Forlì", "Niccolò", "è", "da", "Müller"]), min_size=1, max_size=12),
+    st.sampled_from(SPELLINGS),
+    st.sampled_from(SPELLINGS),
+)
+def test_accents_stored_otherwise_and_soft_hyphens_move_no_name(words, before, after):
+    old, new = before(" ".join(words)), after(" ".join(words))
+    olds, news = ([word.span() for word in re.finditer(r"\S+", text)] for text in (old, new))
+    anchors = reanchor(old, new, olds)
+    assert [anchor.span for anchor in anchors] == news
+    assert {anchor.status for anchor in anchors} <= {"same", "moved"}

@@ -68,3 +68,15 @@ def test_a_column_settles_the_order():
 def test_dates_sort_across_the_era():
     dates = ["-0500", "-0044-03-15", "-0044-04", "0014", "1816-01-02"]
     assert sorted(dates[2:] + dates[:2], key=date_key) == dates
+
+
+@pytest.mark.parametrize(
+    ("text", "dates"),
+    [
+        ("44-43 BC", ("-0044", "-0043")),
+        ("44/43 a.C.", ("-0044", "-0043")),
+        ("5-12 AD", ("0005", "0012")),
+    ],
+)
+def test_a_range_of_short_years_takes_its_era(text, dates):
+    assert parse_date(text) == dates

@@ -6,6 +6,7 @@ widest surroundings to the narrowest. The rest are looked for by likeness, near 
 
 import math
 import re
+import unicodedata
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
@@ -19,6 +20,7 @@ from annotations.formats.core.records import Anchor, Span
 
 # Scripts written without spaces count each character as a word.
 _WORD = re.compile(r"[^\W\u2e80-\u9fff]+|\S")
+_UNSEEN = re.compile(r".[\xad\u0300-\u036f]+")
 _WIDEST = 200
 _CONTEXT = 40
 _REACH = 1_000
@@ -27,6 +29,54 @@ _REACH = 1_000
 
 def reanchor(old_text: str, new_text: str, spans: Sequence[Span]) -> list[Anchor]:
     """Where each span now stands. No two different spans are given the same place."""
+    if old_text == new_text:
+        return [Anchor("same", span) for span in spans]
+    old, new = _Plain(old_text), _Plain(new_text)
+    moved = _reanchor(old.text, new.text, [old.inward(span) for span in spans])
+    return [
+        anchor
+        if not anchor.span
+        else Anchor("doubtful", new.outward(anchor.span))
+        if anchor.status == "doubtful"
+        else _settled(span, new.outward(anchor.span))
+        for span, anchor in zip(spans, moved, strict=True)
+    ]
+
+
+def plain(text: str) -> str:
+    """The text without what no reader can see: soft hyphens, and how accents are stored."""
+    return _Plain(text).text
+
+
+class _Plain:
+    """A text with its accents composed and its soft hyphens gone, and a map to and fro."""
+
+    def __init__(self, text: str) -> None:
+        # Where each altered piece ends, in the given text and in this one.
+        self._outer, self._inner = [0], [0]
+        self.text = _UNSEEN.sub(self._altered, text)
+
+    def _altered(self, piece: re.Match[str]) -> str:
+        composed = unicodedata.normalize("NFC", piece[0]).replace("\xad", "")
+        self._inner.append(self._inner[-1] + piece.start() - self._outer[-1] + len(composed))
+        self._outer.append(piece.end())
+        return composed
+
+    def inward(self, span: Span) -> Span:
+        start, end = (_shifted(at, self._outer, self._inner) for at in span)
+        return start, end
+
+    def outward(self, span: Span) -> Span:
+        start, end = (_shifted(at, self._inner, self._outer) for at in span)
+        return start, end
+
+
+def _shifted(offset: int, marks: list[int], onto: list[int]) -> int:
+    last = bisect_right(marks, offset) - 1
+    return min([onto[last] + offset - marks[last], *onto[last + 1 : last + 2]])
+
+
+def _reanchor(old_text: str, new_text: str, spans: Sequence[Span]) -> list[Anchor]:
     if old_text == new_text:
         return [Anchor("same", span) for span in spans]
     old, new = _Side(old_text), _Side(new_text)

@@ -64,7 +64,7 @@ _OPEN = re.compile(r"\b(?:before|after|ante|post|prima(?! meta)|dopo|vor|nach|av
 _CENTURY = re.compile(
     r"\b(?:century|centuries|cent|sec|secolo|saec|jahrhundert|jh|siecle|s)\b|th c\b"
 )
-_DASHES = re.compile(r"-+|/|\.\.|\b(?:to|and|or|until|al|e|o|bis|und|oder|au|et|ou|a)\b")
+_DASHES = re.compile(r"-+|/|\.\.|\b(?:to|and|or|until|al|e|o|bis|und|oder|au|et|ou|a(?!\.))\b")
 
 
 def parse_date(text: str, order: Order | None = None) -> DateRange | None:
@@ -202,6 +202,8 @@ def _range(left: str, right: str, order: Order | None) -> tuple[str, str]:
             raise ValueError
         return start.iso(), _Parts(year).iso()
     end = _single(right, order)
+    if left.isdigit() and not end.month and (end_bce or _CE.search(right)):
+        return _Parts(int(left)).iso(end_bce), end.iso(end_bce)
     if end.day and re.fullmatch(r"\D*\d\d?(?:st|nd|rd|th|\.)?", left) and not _month_in(left):
         if not _month_in(right) and not left.endswith("."):
             raise ValueError

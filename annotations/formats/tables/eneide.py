@@ -16,9 +16,12 @@ ANNOTATION_COLUMNS = ("doc_id", "start_pos", "end_pos", "surface", "type", "iden
 
 ANSWERED = ("validated", "imported", "automatic")
 """The statuses under which a row's identifier is an answer."""
-_TO_REVIEW = ("open", "undecided", "unreviewed", "pending", "suggested", "unsure", "asked")
+_TO_REVIEW = ("open", "undecided", "unreviewed", "pending", "unsure", "asked")
 _STATUSES = {
-    **{status: status for status in (*ANSWERED, "rejected", "unidentifiable", "not_name")},
+    **{
+        status: status
+        for status in (*ANSWERED, "rejected", "suggested", "unidentifiable", "not_name")
+    },
     **dict.fromkeys(_TO_REVIEW, "open"),
 }
 
@@ -36,11 +39,13 @@ _TYPES = {name: type for type, names in _TYPE_NAMES.items() for name in names.sp
 
 _ALIASES = {
     **dict.fromkeys(("docid", "document", "document_id", "file", "filename", "path"), "doc_id"),
-    **dict.fromkeys(("date", "publicationdate"), "publication_date"),
+    **dict.fromkeys(("date", "publicationdate", "year"), "publication_date"),
+    **dict.fromkeys(("qid", "wikidata", "wikidata_id", "wikidata_qid"), "identifier"),
     **dict.fromkeys(("start", "startpos"), "start_pos"),
     **dict.fromkeys(("end", "endpos"), "end_pos"),
     "entityid": "entity_id",
 }
+_KNOWN_COLUMNS = {*PARAGRAPH_COLUMNS, *ANNOTATION_COLUMNS, "status", "entity_id", "label", "score"}
 _OFFSET = re.compile(r"([0-9]{1,10})(?:[.,]0+)?")
 _NO_VALUE = ("", "-", "n/a", "na", "nan", "null", "none")
 # What a spreadsheet leaves where a look-up failed: #N/A, #REF!, #NAME?, or in German #NV.
@@ -59,13 +64,13 @@ class Annotation:
     identifier: str = ""
     """A QID, NIL or a local id; empty for none."""
     status: str = "open"
-    """One of ANSWERED, or open, rejected, unidentifiable or not_name."""
+    """One of ANSWERED, or open, suggested, rejected, unidentifiable or not_name."""
     entity_id: str = ""
-    """The entry of the register, which tells apart those that are NIL to the outside world."""
+    """The edition's own id for the entry."""
     where: str = ""
 
     def mention(self) -> Mention:
-        answer = self.identifier if self.status in ANSWERED else None
+        answer = (self.identifier or self.entity_id) if self.status in ANSWERED else None
         rejected = (self.identifier,) if self.status == "rejected" else ()
         return Mention(self.start, self.end, self.type, answer, rejected)
 
@@ -73,6 +78,11 @@ class Annotation:
 def open_table(source: Path | bytes, *required: str, name: str = "", warn: Warn = ignore) -> Table:
     """Any of our tables: each has a doc_id column."""
     return read_table(source, ("doc_id", *required), name=name, aliases=_ALIASES, warn=warn)
+
+
+def warn_of_unread_columns(table: Table, name: str, warn: Warn) -> None:
+    if unread := [f"“{c}”" for c in table.columns if c and c not in _KNOWN_COLUMNS]:
+        warn(f"{name}: these columns are not read: {', '.join(unread)}.")
 
 
 def read_corpus(
@@ -128,16 +138,18 @@ def read_annotations(
     *,
     name: str = "",
     identifiers: bool = True,
+    types: Mapping[str, str] = _TYPES,
     warn: Warn = ignore,
 ) -> list[Annotation]:
     """The rows that fit the given texts, one for each span. Others are reported and left out.
 
     Without `identifiers`, the identifier, status and entity_id columns are never looked at.
+    `types` holds further names of types, in lower case, each with its type.
     """
     found: dict[tuple[str, int, int], Annotation] = {}
     for row in open_table(source, "start_pos", "end_pos", name=name, warn=warn):
         try:
-            annotation = _located(row, texts, warn)
+            annotation = _located(row, texts, types, warn)
             if identifiers:
                 annotation = _answered(annotation, row)
         except ValueError as error:
@@ -173,7 +185,9 @@ def annotations_of(documents: Iterable[Document]) -> Iterator[Annotation]:
             yield Annotation(document.id, m.start, m.end, surface, m.type, m.answer or "", status)
 
 
-def _located(row: Row, texts: Mapping[str, str], warn: Warn) -> Annotation:
+def _located(
+    row: Row, texts: Mapping[str, str], types: Mapping[str, str], warn: Warn
+) -> Annotation:
     text = texts.get(row["doc_id"])
     if text is None:
         raise ValueError(f"there is no document “{row['doc_id']}”.")
@@ -184,9 +198,10 @@ def _located(row: Row, texts: Mapping[str, str], warn: Warn) -> Annotation:
     if row["surface"] and _plain(row["surface"]) != _plain(surface):
         raise ValueError(f"the text at {start}–{end} is “{surface[:200]}”, not “{row['surface']}”.")
     named = re.sub(r"[\s_-]+", " ", row["type"].lower())
-    if named not in _TYPES and row["type"].lower() not in _NO_VALUE:
-        warn(f"{row.where}: “{row['type']}” is not PER, LOC, ORG or WORK. The type is left open.")
-    return Annotation(row["doc_id"], start, end, surface, _TYPES.get(named, ""), where=row.where)
+    type = types.get(row["type"].lower()) or _TYPES.get(named, "")
+    if not type and row["type"].lower() not in _NO_VALUE:
+        warn(f"{row.where}: “{row['type']}” is not one of the types. The type is left open.")
+    return Annotation(row["doc_id"], start, end, surface, type, where=row.where)
 
 
 def _answered(annotation: Annotation, row: Row) -> Annotation:
@@ -195,15 +210,15 @@ def _answered(annotation: Annotation, row: Row) -> Annotation:
         for value in (row["identifier"], row["entity_id"])
     )
     identifier = parse_qid(given) or (NIL if given.upper() == NIL else given)
-    status = _STATUSES.get(row["status"].lower().replace(" ", "_") or "validated")
+    # A table with scores is a model's output, and only a status can say that a person checked it.
+    usual = "suggested" if "score" in row.cells else "validated"
+    status = _STATUSES.get(row["status"].lower().replace(" ", "_") or usual)
     if status is None:
         raise ValueError(f"the status “{row['status']}” is not one of {', '.join(_STATUSES)}.")
-    if not identifier and entity_id:
-        identifier = NIL
     # An export leaves an open row's identifier empty, so a person has filled this one in.
-    if identifier and row["status"].lower() == "open":
+    if (identifier or entity_id) and row["status"].lower() == "open":
         status = "validated"
-    if not identifier and status in (*ANSWERED, "rejected"):
+    if not (identifier or entity_id) and status in (*ANSWERED, "rejected"):
         status = "open"
     return replace(annotation, identifier=identifier, status=status, entity_id=entity_id)
 

@@ -20,7 +20,7 @@ class Command(base.Command):
     def handle(
         self, project: str, format: str, schema: Path | None, diff: Path | None, **options: Any
     ) -> None:
-        found = projects.find_or_create(project)
+        found = projects.named(project)
         if schema:
             with schema.open("rb") as file:
                 release.set_schema(None, found, schema.name, file)

@@ -24,7 +24,7 @@ class Command(base.Command):
     def handle(
         self, project: str, format: str, out: Path, length_filter: bool, **options: Any
     ) -> None:
-        found = projects.find_or_create(project)
+        found = projects.named(project)
         if not found.documents.exists():
             self.warn(f"The project “{found}” has no documents.")
         result = exporting.to_folder(None, found, format, Path(out), length_filter, self.progress)

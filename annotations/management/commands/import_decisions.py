@@ -15,5 +15,5 @@ class Command(base.Command):
         parser.add_argument("file", type=Path)
 
     def handle(self, project: str, file: Path, **options: Any) -> None:
-        found = projects.find_or_create(project)
+        found = projects.named(project)
         reporting.tell(self, importing.import_decisions(None, found, file, progress=self.progress))

@@ -16,7 +16,7 @@ class Command(base.Command):
         parser.add_argument("--search", action="store_true", help="also search hyper-parameters")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        project = projects.find_or_create(options["project"])
+        project = projects.named(options["project"])
         # Without their namesakes from Wikidata, the re-ranker would learn too easy a task.
         decided = project.mentions.filter(status__in=corpus.TRAINING)
         fetching.resolve_now(project, self.progress)

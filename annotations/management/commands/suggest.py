@@ -17,7 +17,7 @@ class Command(base.Command):
         parser.add_argument("project")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        project = projects.find_or_create(options["project"])
+        project = projects.named(options["project"])
         fetching.resolve_now(project, self.progress)
         if versions.outdated(project):
             self.say("\n".join(training.retrain(project, self.progress)))

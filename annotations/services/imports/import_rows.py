@@ -209,7 +209,7 @@ def _pointers(row: Annotation) -> tuple[Pointer, ...]:
     entry = (Pointer("register", legal_id(row.entity_id)),) if row.entity_id else ()
     if records.is_qid(row.identifier):
         return Pointer("wikidata", row.identifier), *entry
-    if row.identifier == records.NIL:
+    if row.identifier in ("", records.NIL):
         return entry or (Pointer("nil", ""),)
     if (address := parse_pointer(row.identifier)) and address.scheme in AUTHORITIES:
         return (address,)
@@ -220,7 +220,7 @@ def _decision(
     mention: Mention, row: Annotation, resolver: Resolver, report: Report
 ) -> Decision | None:
     """What the row changes. One that says what is in force already changes nothing."""
-    if row.status == "open":
+    if row.status in ("open", "suggested"):
         return None
     if row.status == "rejected":
         keeps = (

@@ -11,6 +11,7 @@ from django.contrib.auth.models import User
 from django.db.models import F
 
 from annotations.formats import documents as formats
+from annotations.formats.core.anchors import plain
 from annotations.formats.core.records import Entry, FormatError, Name, ParsedDocument, Pointer
 from annotations.models import (
     Batch,
@@ -254,7 +255,7 @@ class _FileImport:
 def _is_same_document(old: ParsedDocument, new: ParsedDocument) -> bool:
     """Whether one is a correction, an excerpt or an extension of the other."""
     before, after = (
-        re.findall(r"\w+", (r.text or " ".join(e.label for e in r.entries)).casefold())
+        re.findall(r"\w+", plain(r.text or " ".join(e.label for e in r.entries)).casefold())
         for r in (old, new)
     )
     if before == after or not before or (new.text and not old.text):
