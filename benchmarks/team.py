@@ -59,6 +59,7 @@ def prepare(mentions: int) -> Any:
                 entity = entities[mention.suggested]
                 row = history.decision(mention, state, status, entity, agreed=n % 7 > 0)
                 row.batch = batches[n // size]
+                row.author = row.batch.username
                 made.append(row)
             _put_in_force(made)
         Suggestion.objects.update(provisional=False, batch=batches[-1].pk)

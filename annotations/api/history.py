@@ -128,7 +128,7 @@ class Undo(InProject):
     reads = writes = Role.EDITOR
 
     @operation(body=UndoSerializer, returns=UndoneSerializer)
-    def create(self, data: Data) -> activity.Undone:
+    def create(self, data: Data) -> activity.UndoProgress:
         """Undo a decision, a batch, or a person's work. Only leads may undo other people's."""
         return activity.undo_selection(self.user, self.project, activity.Selection(**data))
 

@@ -128,7 +128,8 @@ class DoubleReview(mixins.ListModelMixin, InProject):
 
 class DisagreementSerializer(serializers.ModelSerializer):
     mention = MentionSerializer(source="first.mention")
-    first_editor = serializers.CharField(source="first.batch.username")
+    first_editor = serializers.CharField(source="first.author")
+    ruling = serializers.CharField(source="ruling_in_force", help_text="Empty while it is open.")
     second_editor = serializers.CharField(source="username")
 
     class Meta:
@@ -153,7 +154,7 @@ class Disagreements(mixins.ListModelMixin, InProject):
 
     def rows(self) -> Any:
         found = double_review.disagreements(self.project).exclude(state="")
-        return found.select_related("first__mention__entity", "first__batch").order_by("pk")
+        return found.select_related("first__mention__entity", "verdict").order_by("pk")
 
     @action(detail=True, methods=["post"])
     @operation(body=RulingSerializer)

@@ -1,8 +1,8 @@
 from importlib import import_module
 from pkgutil import iter_modules
 
-from annotations.models.accounts import ApiToken, Attempt, Invitation
-from annotations.models.decisions import Batch, Decision
+from annotations.models.accounts import ApiToken, Attempt, Invitation, PasswordReset
+from annotations.models.decisions import Batch, Decision, Reply
 from annotations.models.documents import Document, DocumentVersion
 from annotations.models.exports import ExportedFile, Schema
 from annotations.models.jobs import Heartbeat, Job, JobFile
@@ -39,7 +39,9 @@ __all__ = [
     "ModelVersion",
     "Opinion",
     "Origin",
+    "PasswordReset",
     "Project",
+    "Reply",
     "Role",
     "Sample",
     "Schema",

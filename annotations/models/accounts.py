@@ -14,6 +14,19 @@ class ApiToken(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
 
+class PasswordReset(models.Model):
+    """The state of an account's reset link."""
+
+    user = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.CASCADE, related_name="password_reset"
+    )
+    # A link is signed with it, so each new link ends the last.
+    nonce = models.CharField(max_length=32, blank=True)
+    # Why the last mail with a link was not sent, and when. The operator is shown it.
+    mail_error = models.TextField(blank=True)
+    failed_at = models.DateTimeField(null=True)
+
+
 class Invitation(models.Model):
     """A link that admits one person. It is deleted when used."""
 

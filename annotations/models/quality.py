@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import models
 
 from annotations.models.decisions import Batch, Decision
@@ -19,6 +20,8 @@ class Sample(models.Model):
     population = models.PositiveIntegerField()
     # For an audit: the edition's annotations, counted by status and by validator.
     census = models.JSONField(default=dict)
+    # For second opinions: those who have left them to others.
+    declined = models.ManyToManyField(settings.AUTH_USER_MODEL, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -45,6 +48,12 @@ class Opinion(models.Model):
     second_answer = models.CharField(max_length=24, blank=True)
     ruling = models.CharField(max_length=10, choices=Ruling, blank=True)
     judge = models.CharField(max_length=150, blank=True)
+    # The decision that carried the ruling out. Undoing it opens the disagreement again.
+    verdict = models.ForeignKey(Decision, models.SET_NULL, null=True, related_name="+")
+
+    @property
+    def ruling_in_force(self) -> str:
+        return "" if self.verdict and self.verdict.undone else self.ruling
 
 
 class AuditPassage(models.Model):
@@ -54,6 +63,8 @@ class AuditPassage(models.Model):
     document = models.ForeignKey(Document, models.SET_NULL, null=True, related_name="+")
     part = models.PositiveIntegerField()
     parts = models.PositiveIntegerField()
+    # Its text and answers when the audit was drawn. Null in audits by the first release.
+    content = models.JSONField(null=True)
     # The rest is empty until it has been read.
     username = models.CharField(max_length=150, blank=True)
     read_at = models.DateTimeField(null=True)

@@ -3,6 +3,7 @@ from collections.abc import Collection
 
 from django.db import models
 
+from annotations.models.history import HistoryRow, where_set
 from annotations.models.mentions import TYPE_LENGTH
 from annotations.models.projects import Project
 from linking import records
@@ -28,6 +29,11 @@ class Entities(models.QuerySet["Entity"]):
             entries = self.filter(pk__in=pks).select_related("merged_into")
             found |= {Entity.key_of(entity.pk, ""): entity.surviving() for entity in entries}
         return found
+
+
+class PresentEntities(models.Manager["Entity"]):
+    def get_queryset(self) -> models.QuerySet["Entity"]:
+        return super().get_queryset().filter(withdrawn=False)
 
 
 class Entity(models.Model):
@@ -64,8 +70,10 @@ class Entity(models.Model):
     candidates = models.JSONField(default=list)
     candidates_stale = models.BooleanField(default=True)
     merged_into = models.ForeignKey("self", models.RESTRICT, null=True, related_name="+")
+    # Its making was undone. Only the history still refers to the row.
+    withdrawn = models.BooleanField(default=False)
 
-    objects = Entities.as_manager()
+    objects = PresentEntities.from_queryset(Entities)()
 
     class Meta:
         indexes = [
@@ -141,8 +149,8 @@ class Identifier(models.Model):
         ]
 
 
-class EntityChange(models.Model):
-    """An edit, merge or split in the register. Append-only, like decisions."""
+class EntityChange(HistoryRow):
+    """An edit, merge or split in the register."""
 
     class Kind(models.TextChoices):
         CREATE = "create"
@@ -152,7 +160,7 @@ class EntityChange(models.Model):
 
     batch = models.ForeignKey("Batch", models.CASCADE, related_name="entity_changes")
     kind = models.CharField(max_length=10, choices=Kind)
-    # Null once the entry's creation has been undone. The label is the one that it had.
+    # Null once the entry has been deleted. The label is the one that it had.
     entity = models.ForeignKey(Entity, models.SET_NULL, null=True, related_name="changes")
     label = models.TextField()
     # The fields that changed. A merge holds the two QIDs; a split, any entry made for it.
@@ -161,7 +169,9 @@ class EntityChange(models.Model):
     # The other party to a merge or split, and the identifiers that moved to it.
     target = models.ForeignKey(Entity, models.SET_NULL, null=True, related_name="+")
     identifiers = models.ManyToManyField(Identifier, related_name="+")
-    undoes = models.OneToOneField("self", models.RESTRICT, null=True, related_name="undone_by")
+
+    class Meta:
+        indexes = [where_set("undoes", "change_reversals")]
 
     def differences(self) -> list[tuple[str, str, str]]:
         """Each field that changed, with its old and new value in words."""

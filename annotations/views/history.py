@@ -70,7 +70,7 @@ def history(request: Request, project: Project) -> HttpResponse:
     in_detail = chosen.batch or chosen.mention or chosen.decision
     rows: QuerySet = activity.batches(project, chosen)
     if in_detail:
-        related = ["batch", "mention__document", "entity", "undone_by"]
+        related = ["batch", "mention__document", "entity"]
         rows = activity.decisions(project, chosen).select_related(*related).order_by("-pk")
     if before := inputs.read(request.GET, before=inputs.number())["before"]:
         rows = rows.filter(pk__lt=before)
@@ -99,7 +99,7 @@ def undo(request: Request, project: Project) -> HttpResponse:
     return render(request, "team/undo.html", {"chosen": chosen, "about": about, "preview": preview})
 
 
-def _report(request: Request, done: activity.Undone) -> None:
+def _report(request: Request, done: activity.UndoProgress) -> None:
     if done.job:
         messages.info(request, "The undo has begun, and goes on in the background.")
         return

@@ -40,7 +40,7 @@ def agreement(request: Request, project: Project) -> HttpResponse:
         "overall": figures[0] if figures else None,
         "by_editor": figures[1:],
         "mine": double_review.waiting_for(request.user, project).count(),
-        "open": double_review.disagreements(project).filter(ruling="").count(),
+        "open": double_review.unsettled(project).count(),
         "sizes": (double_review.MIN_SIZE, double_review.MAX_SIZE),
     }
     return render(request, "quality/agreement.html", context)

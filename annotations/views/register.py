@@ -210,7 +210,7 @@ def identify(request: Request, project: Project, pk: int | None = None) -> HttpR
         if not project.entities.living().filter(pk=pk, qid="").exists():
             return redirect("entity", project.slug, pk)
     own = project.batches.filter(user=request.user, kind=Batch.Kind.REGISTER)
-    last = own.filter(entity_changes__undone_by=None).order_by("-created_at")[:1]
+    last = own.filter(entity_changes__undone=False).order_by("-created_at")[:1]
     context = asked | {"waiting": waiting.count(), "last": next(iter(last), None)}
     for entry in entries.with_counts(pks):
         hits, lookup = entries.proposed_items(entry), None

@@ -17,9 +17,10 @@ from annotations.models import (
     Role,
     Status,
 )
+from annotations.models.history import STANDING
 from annotations.services.accounts import access
+from annotations.services.history import entry_changes
 from annotations.services.jobs import jobs, kinds
-from annotations.services.register import register
 from linking.errors import DelicateError
 
 _BY_HAND = (Batch.Kind.REVIEW, Batch.Kind.MARK, Batch.Kind.REGISTER)
@@ -29,7 +30,7 @@ def has_work(document: Document) -> bool:
     """Whether a person has said something of one of its names, and has not taken it back."""
     by_hand = Q(batch__kind__in=_BY_HAND) | Q(status=Status.VALIDATED) | ~Q(rejected=[])
     opinions = Opinion.objects.filter(first__mention__document=document).exclude(state="")
-    decisions = Decision.objects.filter(by_hand, mention__document=document, undone_by=None)
+    decisions = Decision.objects.filter(by_hand, STANDING, mention__document=document)
     return decisions.exists() or opinions.exists()
 
 
@@ -80,5 +81,5 @@ def _drop_unused(project: Project, pks: set[int]) -> None:
     for used in uses:
         unused = unused.exclude(pk__in=used)
     for entity in unused.filter(qid=""):
-        register.redirect_suggestions(project.pk, entity.key, "")
+        entry_changes.redirect_suggestions(project.pk, entity.key, "")
     unused.delete()

@@ -104,7 +104,7 @@ class Difference:
 
     def _signed(self, change: Change, mention: Mention) -> Change:
         if mention.status == Status.VALIDATED and self.project.write_resp and mention.decision:
-            change = replace(change, resp=mention.decision.batch.username)
+            change = replace(change, resp=mention.decision.author)
         if self.project.write_cert:
             certainty = {Status.VALIDATED.value: "high", Status.AUTOMATIC.value: "medium"}
             change = replace(change, cert=certainty.get(mention.status, ""))

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.contrib.auth.models import User
+from django.db.models.functions import Coalesce
 
-from annotations.models import Batch, Decision, Entity, Mention, Project, State
+from annotations.models import Batch, Decision, Document, Entity, Mention, Project, Reply, State
 from annotations.models.mentions import UNDECIDED
 from annotations.services.database import bulk
 from annotations.services.jobs import jobs, kinds
@@ -38,8 +39,9 @@ class Repeated(Exception):
 
     def outcome(self, asked: Sequence[int] = ()) -> Outcome:
         """The answer that the first request had."""
-        changed = list(Mention.with_vanished.filter(decisions__batch=self.batch).distinct())
-        left = set(asked) - {mention.pk for mention in changed}
+        rows = list(self.batch.decisions.values_list("mention", "state"))
+        changed = list(Mention.with_vanished.filter(pk__in={pk for pk, state in rows if state}))
+        left = {*asked, *(pk for pk, _ in rows)} - {mention.pk for mention in changed}
         conflicts = Mention.with_vanished.filter(project=self.batch.project_id, pk__in=left)
         return Outcome(self.batch, changed, list(conflicts))
 
@@ -86,21 +88,66 @@ def decision(
     )
 
 
+def carried(mention: Mention, entity: Entity | None = None, **more: Any) -> Decision:
+    """An unsaved decision that keeps the mention's answer, and whose answer it is.
+
+    It is for mending a span, ruling a candidate out, or moving a link to another `entity`.
+    """
+    if (given := mention.decision) and not given.undoes_id:
+        source = given.source_id or given.pk
+        more = {"source_id": source, "author": given.author, "comment": given.comment} | more
+    return decision(mention, mention.state, mention.status, entity or mention.entity, **more)
+
+
 def record(batch: Batch, decisions: Sequence[Decision]) -> list[Mention]:
     """Append the decisions, at most one for each mention, and put them in force."""
+    append(batch, decisions)
+    _tell_askers(batch, decisions)
+    return put_in_force(decisions, decisions)
+
+
+def append(batch: Batch, decisions: Sequence[Decision]) -> None:
     for row in decisions:
         row.batch = batch
+        if not row.source_id:
+            row.author = row.author or batch.username
     Decision.objects.bulk_create(decisions)
-    for row in decisions:
+
+
+def put_in_force(rows: Sequence[Decision], in_force: Sequence[Decision | None]) -> list[Mention]:
+    """Copy each row's answer to its mention. After a reversal, `in_force` is an earlier row."""
+    reopened = {row.mention.document_id for row in rows if _reopens(row)}
+    for row, given in zip(rows, in_force, strict=True):
         mention = row.mention
-        mention.decision_id = row.undoes.previous_id if row.undoes else row.pk
+        mention.decision, mention.rejected = given, row.rejected
         mention.state, mention.status, mention.entity = row.state, row.status, row.entity
-        mention.rejected = row.rejected
         mention.revision += 1
-    mentions = [row.mention for row in decisions]
+    mentions = [row.mention for row in rows]
     save_fields(mentions, IN_FORCE)
     freshness.mark_each_stale(mentions)
+    if reopened:
+        complete = Document.objects.filter(pk__in=reopened, complete=True)
+        complete.update(complete=False, detected=True)
     return mentions
+
+
+def _reopens(row: Decision) -> bool:
+    """Whether a name is about to need review that did not."""
+    new = row.mention.state != State.OPEN or bool(row.span and not row.span["before"])
+    return new and row.state == State.OPEN and not row.mention.vanished
+
+
+def _tell_askers(batch: Batch, decisions: Sequence[Decision]) -> None:
+    """A colleague's answer to a name that was asked about counts as a reply."""
+    settled = [row for row in decisions if row.mention.state == State.ASKED != row.state]
+    if settled and batch.kind == Batch.Kind.REVIEW:
+        asking = Decision.objects.filter(pk__in=[row.previous_id for row in settled])
+        questions = asking.exclude(author=batch.username).values_list(
+            Coalesce("source__batch", "batch"), flat=True
+        )
+        Reply.objects.bulk_create(
+            Reply(question_id=pk, answer=batch, username=batch.username) for pk in set(questions)
+        )
 
 
 def save_fields(mentions: Sequence[Mention], names: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ from annotations.formats.core.pointers import qid_of
 from annotations.formats.core.records import NOT_IN_WIKIDATA, Entry, ParsedDocument, Pointer
 from annotations.models import Batch, Entity, EntityChange, Identifier, State
 from annotations.models.mentions import name_key
+from annotations.services.history import entry_changes
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.register import entities, register
 
@@ -282,7 +283,7 @@ class Resolver:
         if qid in self._items:
             item = entities.from_record(self.project, self._items[qid], entity.type)
             values |= {n: getattr(item, n) for n in register.INHERITED if not getattr(entity, n)}
-        register.write(entity, values)
+        entry_changes.write(entity, values)
 
     def _describe(self, entity: Entity, entry: Entry, rename: bool) -> None:
         """An entity's own entry overrides all but what editors wrote; another fills its blanks."""
@@ -296,7 +297,7 @@ class Resolver:
         if aliases != entity.aliases:
             values["aliases"] = aliases
         if values:
-            register.write(entity, values)
+            entry_changes.write(entity, values)
 
     def _attach(self, entity: Entity, keys: Iterable[Key], name: str = "") -> None:
         for key in keys:

@@ -14,7 +14,7 @@ from annotations.formats.core.records import Anchor, Name, ParsedDocument, Point
 from annotations.models import Batch, Decision, Document, Mention, Origin, State, Status
 from annotations.models.mentions import UNDECIDED, name_key
 from annotations.services.history import history
-from annotations.services.history.undo import SPAN_FIELDS
+from annotations.services.history.spans import SPAN_FIELDS
 from annotations.services.imports.identities import AUTHORITIES, Link, Resolver, qid_in
 from annotations.services.imports.import_report import Revision
 from annotations.services.suggestions import freshness

@@ -62,9 +62,7 @@ def _census(project: Project) -> dict[str, object]:
     validated = annotated.filter(status=Status.VALIDATED)
     return {
         "statuses": dict(annotated.values_list("status").annotate(Count("pk"))),
-        "validators": dict(
-            validated.values_list("decision__batch__username").annotate(Count("pk"))
-        ),
+        "validators": dict(validated.values_list("decision__author").annotate(Count("pk"))),
     }
 
 
@@ -98,7 +96,7 @@ def content_of(passage: AuditPassage) -> PassageContent:
     first = max(start - MARGIN, 0)
     words = version.values_list(Substr("text", first + 1, end + MARGIN - first), flat=True).get()
     mentions = passage.document.mentions.filter(start__gte=start, start__lt=end)
-    names = mentions.exclude(state=State.NOT_NAME).select_related("entity", "decision__batch")
+    names = mentions.exclude(state=State.NOT_NAME).select_related("entity", "decision")
     found = list(names.order_by("start", "-end"))
     # A name that starts here is read here, even if it runs over the edge.
     edge = max([end, *(mention.end for mention in found)]) - first
@@ -156,7 +154,7 @@ def _count(
     passage.automatic = sum(m.status == Status.AUTOMATIC for m in annotated)
     passage.wrong_automatic = sum(m.status == Status.AUTOMATIC for m in wrong)
     validated = [m.decision for m in annotated if m.status == Status.VALIDATED]
-    passage.own = sum(1 for row in validated if row and row.batch.user_id == user.pk)
+    passage.own = sum(1 for row in validated if row and row.author == user.get_username())
     passage.repeats = sum(n * n for n in Counter((m.key, m.entity_id) for m in annotated).values())
     passage.findings = [
         *(["wrong", m.surface, str(m.entity or m.get_state_display())] for m in wrong),

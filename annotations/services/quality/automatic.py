@@ -112,7 +112,7 @@ def run_job(job: Job, given: kinds.AutoAccept, progress: Progress) -> jobs.Again
     pks = list(waiting.values_list("pk", flat=True)[:CHUNK])
     with project.locked():
         batch = project.batches.filter(token=given.token).first()
-        if batch and batch.decisions.filter(undone_by__isnull=False).exists():
+        if batch and batch.decisions.filter(undone=True).exists():
             return None  # Someone is undoing this run.
         done = batch.decisions.count() if batch else 0
         mentions = list(sure.filter(pk__in=pks)[: given.links - done])

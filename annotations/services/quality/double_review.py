@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from annotations.models import Decision, Entity, Opinion, Project, Role, Sample, State, Status
 from annotations.models.mentions import UNDECIDED
-from annotations.services.accounts import access
+from annotations.services.accounts import access, members
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.quality import estimates
 from annotations.services.register import search
@@ -42,15 +42,32 @@ def draw(user: User | None, project: Project, size: int) -> Sample:
 
 
 def of_project(project: Project) -> QuerySet[Opinion]:
-    """All of the project's opinions. They reveal the first answer, so show them only to leads."""
-    return Opinion.objects.filter(sample__project=project).order_by("pk")
+    """All of the project's opinions. They reveal the first answer, so show them only to leads.
+
+    One whose first answer has been undone is left out, until that answer is restored.
+    """
+    standing = Opinion.objects.filter(sample__project=project, first__undone=False)
+    return standing.exclude(first__source__undone=True).order_by("pk")
 
 
 def waiting_for(user: User, project: Project) -> QuerySet[Opinion]:
     """The opinions that this person may give: those on mentions that they never decided."""
     theirs = Decision.objects.filter(mention=OuterRef("first__mention"), batch__user=user)
     involved = Exists(theirs.exclude(status__in=[Status.IMPORTED, Status.AUTOMATIC]))
-    return of_project(project).filter(~involved, state="", first__mention__vanished=False)
+    may_edit = Exists(members.editors(project).filter(pk=user.pk))
+    wanted = (
+        of_project(project).filter(may_edit, ~involved, state="").exclude(sample__declined=user)
+    )
+    return wanted.filter(first__mention__vanished=False).exclude(
+        first__mention__state__in=UNDECIDED
+    )
+
+
+def withdraw_waiting(user: User | None, project: Project) -> int:
+    """End the samples: drop the opinions that nobody has given yet. Returns how many."""
+    access.require(user, project, Role.LEAD)
+    with project.locked():
+        return Opinion.objects.filter(sample__project=project, state="").delete()[0]
 
 
 def choices(project: Project, opinion: Opinion, query: str = "") -> list[Candidate]:
@@ -105,23 +122,33 @@ def disagreements(project: Project) -> QuerySet[Opinion]:
     return of_project(project).exclude(first_answer=F("second_answer"))
 
 
+def unsettled(project: Project) -> QuerySet[Opinion]:
+    """The disagreements that have no ruling, or whose ruling has been undone."""
+    return disagreements(project).filter(Q(ruling="") | Q(verdict__undone=True))
+
+
 def rule(user: User | None, project: Project, pk: int, ruling: str, revision: int) -> None:
-    """Settle a disagreement. `revision` is that of the mention as the lead saw it."""
+    """Settle a disagreement. `revision` is that of the mention as the lead saw it.
+
+    Every ruling is a decision of the lead's own, so it outlasts an undo of either editor's work.
+    """
     access.require(user, project, Role.LEAD)
     if ruling not in Opinion.Ruling.values:
         raise DelicateError(f"“{ruling}” is not a ruling: choose first, second or neither.")
     with project.locked():
-        opinion = disagreements(project).filter(pk=pk, ruling="").first()
+        opinion = unsettled(project).filter(pk=pk).first()
         if opinion is None:
             raise DelicateError("There is no such open disagreement.")
         mention = opinion.first.mention
-        stands = ruling == Opinion.Ruling.FIRST and mention.decision_id == opinion.first_id
-        if not (stands or mention.vanished):
+        opinion.verdict = None
+        if not mention.vanished:
             answer = _ruled_answer(opinion, ruling)
-            if decisions.decide(user, project, {mention.pk: revision}, answer).conflicts:
+            outcome = decisions.decide(user, project, {mention.pk: revision}, answer)
+            if outcome.conflicts:
                 raise DelicateError("Someone has just changed this mention. Look at it again.")
+            opinion.verdict = outcome.changed[0].decision
         opinion.ruling, opinion.judge = ruling, user.get_username() if user else ""
-        opinion.save(update_fields=["ruling", "judge"])
+        opinion.save(update_fields=["ruling", "judge", "verdict"])
 
 
 def _ruled_answer(opinion: Opinion, ruling: str) -> decisions.Answer:
@@ -149,7 +176,7 @@ def agreement(project: Project) -> list[Agreement]:
     """The figures for everyone, then for each first editor. Empty before the first opinion."""
     given = of_project(project).exclude(state="")
     groups = defaultdict(list)
-    for name, *pair in given.values_list("first__batch__username", "first_answer", "second_answer"):
+    for name, *pair in given.values_list("first__author", "first_answer", "second_answer"):
         for group in {"", name}:
             groups[group].append((pair[0], pair[1]))
     return [

@@ -1,4 +1,4 @@
-"""Changing the register. Each change is in the history; `register_undo` takes it back."""
+"""Changing the register. Each change is in the history, which can take it back."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,21 +11,16 @@ from annotations.models import (
     Entity,
     EntityChange,
     EntityType,
-    Mention,
     Project,
     Role,
-    State,
-    Status,
 )
 from annotations.models.limits import MAX_ALIASES, MAX_DESCRIPTION, MAX_LABEL
-from annotations.models.mentions import UNDECIDED
 from annotations.services.accounts import access
-from annotations.services.history import history
+from annotations.services.history import entry_changes, history
 from annotations.services.history.history import Outcome
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.register import entities
-from annotations.services.suggestions import freshness
 from linking import records
 from linking.errors import DelicateError
 
@@ -110,10 +105,7 @@ def split(
             _log(batch, Kind.SPLIT, entity, target=target, after=written)
             history.record(
                 batch,
-                [
-                    history.decision(m, State.LINKED, Status.VALIDATED, target)
-                    for m in outcome.changed
-                ],
+                [history.carried(m, target) for m in outcome.changed],
             )
             outcome.batch = batch
     return outcome
@@ -133,23 +125,6 @@ def follow_redirect(project: Project, old: str, new: str) -> None:
 def holder(project: Project, qid: str) -> Entity | None:
     """The entry that has a QID."""
     return project.entities.living().filter(qid=qid).order_by("pk").first() if qid else None
-
-
-def write(entity: Entity, values: Fields) -> None:
-    """Save new values, and keep the suggestions for the entry pointing at it."""
-    was = entity.key
-    for name, value in values.items():
-        setattr(entity, name, value)
-    entity.save(update_fields=list(values))
-    redirect_suggestions(entity.project_id, was, entity.surviving().key)
-
-
-def redirect_suggestions(project: int, old: str, new: str) -> None:
-    """A suggestion of a QID stays one of that QID; that of a local entry follows the entry."""
-    waiting = Mention.objects.filter(project=project, state__in=UNDECIDED, suggested=old)
-    if old != new:
-        freshness.mark_stale(waiting)
-        waiting.update(suggested=old if records.is_qid(old) else new)
 
 
 def _current(project: Project, entity: Entity) -> Entity:
@@ -189,7 +164,7 @@ def edit_within(batch: Batch, entity: Entity, values: Fields) -> None:
     after = {name: value for name, value in values.items() if getattr(entity, name) != value}
     if after:
         before = {name: getattr(entity, name) for name in after}
-        write(entity, after)
+        entry_changes.write(entity, after)
         _log(batch, Kind.EDIT, entity, before=before, after=after)
 
 
@@ -203,12 +178,10 @@ def merge_within(batch: Batch, source: Entity, target: Entity) -> None:
 
     qids = {"before": {"qid": source.qid}, "after": {"qid": target.qid}}
     change = _log(batch, Kind.MERGE, source, target=target, **qids)
-    change.identifiers.set(source.identifiers.all())
-    source.identifiers.update(entity=target)
-    Mention.with_vanished.filter(entity=source).update(entity=target)
+    entry_changes.absorb(change, source, target)
     edit_within(batch, target, gained)
     # Left with its QID, the source would lead later links to that item to the target.
-    write(source, {"qid": "", "merged_into": target})
+    entry_changes.write(source, {"qid": "", "merged_into": target})
 
 
 def _checked(entity: Entity, fields: Fields) -> dict[str, Any]:

@@ -22,7 +22,7 @@ from annotations.services.accounts import access
 from annotations.services.documents import documents
 from annotations.services.history import history
 from annotations.services.history.history import MAX_MENTIONS, Outcome
-from annotations.services.history.undo import SPAN_FIELDS, span_of
+from annotations.services.history.spans import SPAN_FIELDS, span_of
 from linking.errors import DelicateError
 from linking.text import Taken
 
@@ -87,11 +87,7 @@ def mend(
         now.type = type or now.type
         if span_of(now) == before:
             return []
-        comment = now.decision.comment if now.decision else ""
-        span = span_change(before, now)
-        return [
-            history.decision(now, now.state, now.status, now.entity, span=span, comment=comment)
-        ]
+        return [history.carried(now, span=span_change(before, now))]
 
     return _mark(user, document, change, token)
 

@@ -77,7 +77,7 @@ def next_document(project: Project, scope: Scope = EVERYTHING, after: int = 0) -
 
 def last_action(user: User, project: Project, before: int | None = None) -> Batch | None:
     """The editor's latest action at the desk that has not been undone."""
-    undone = Decision.objects.filter(batch=OuterRef("pk"), undone_by__isnull=False)
+    undone = Decision.objects.filter(batch=OuterRef("pk"), undone=True)
     actions = project.batches.filter(user=user, kind__in=[Batch.Kind.REVIEW, Batch.Kind.MARK])
     if before:
         actions = actions.filter(pk__lt=before)

@@ -1,20 +1,18 @@
 """Choosing a part of the history, to read it or to undo it."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime, time
 from typing import Any
 
-import msgspec
 from django.contrib.auth.models import User
-from django.core.exceptions import PermissionDenied
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import BigIntegerField, Count, Min, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from annotations.models import Batch, Decision, EntityChange, Job, Project, Role
-from annotations.services.accounts import access
-from annotations.services.history import history, undo
+from annotations.models import Batch, Decision, EntityChange, Job, Project
+from annotations.services.history import entry_changes, history, undo
 from annotations.services.jobs import jobs, kinds
-from annotations.services.register import register_undo
 from annotations.services.suggestions import corpus
 from linking.errors import DelicateError
 from linking.progress import Progress
@@ -22,12 +20,15 @@ from linking.progress import Progress
 # An undo holds the project's lock for this many mentions, or changes to the register, at a time.
 CHUNK = 1000
 CHANGES_CHUNK = 100
-BULK_KINDS = (Batch.Kind.IMPORT, Batch.Kind.AUTOMATIC)
+NOT_BY_HAND = (Batch.Kind.IMPORT, Batch.Kind.AUTOMATIC, Batch.Kind.UNDO)
 
 
 @dataclass(frozen=True)
 class Selection:
-    """All that is given must hold. The period includes both days, and the numbers are pks."""
+    """All that is given must hold. The numbers are pks.
+
+    The period includes both of its ends, each a whole day or a `datetime`.
+    """
 
     person: str = ""
     since: date | None = None
@@ -38,25 +39,23 @@ class Selection:
     entity: int | None = None
     batch: int | None = None
     decision: int | None = None
+    # This batch and all later ones.
+    from_batch: int | None = None
     # Nothing after this batch: what was previewed is what is undone.
     up_to: int | None = None
 
     def batch_filter(self, prefix: str = "") -> Q:
-        def moment(day: date | None, clock: time) -> datetime | None:
-            if day is None:
-                return None
-            # The calendar's first and last days have no counterpart in some time zones.
-            day = min(max(day, date(1970, 1, 1)), date(9998, 1, 1))
-            return datetime.combine(day, clock, timezone.get_current_timezone())
-
-        tests = {
+        tests: dict[str, Any] = {
             "username": self.person,
             "kind": self.kind,
-            "created_at__gte": moment(self.since, time.min),
-            "created_at__lte": moment(self.until, time.max),
-            "id": self.batch,
+            "created_at__gte": _instant(self.since, time.min),
+            "created_at__lte": _instant(self.until, time.max),
+            "id__gte": self.from_batch,
             "id__lte": self.up_to,
         }
+        if self.batch is not None:
+            parts = Batch.objects.filter(part_of=self.batch).values_list("pk", flat=True)
+            tests["id__in"] = [self.batch, *parts]
         return _all_of(tests, prefix)
 
     def decision_filter(self) -> Q:
@@ -67,6 +66,21 @@ class Selection:
         if self.document or self.mention or self.decision:
             return Q(pk__in=[])
         return Q(entity=self.entity) | Q(target=self.entity) if self.entity else Q()
+
+
+def parse_moment(text: str) -> date:
+    """A day or a time, in ISO 8601. Raises ValueError."""
+    return datetime.fromisoformat(text) if len(text) > 10 else date.fromisoformat(text)
+
+
+def _instant(moment: date | None, clock: time) -> datetime | None:
+    if moment is None:
+        return None
+    at = moment if isinstance(moment, datetime) else datetime.combine(moment, clock)
+    # The calendar's first and last days have no counterpart in some time zones.
+    if not 1970 <= at.year < 9999:
+        at = datetime(min(max(at.year, 1970), 9998), 1, 1)
+    return at if at.tzinfo else timezone.make_aware(at)
 
 
 def _all_of(tests: dict[str, Any], prefix: str = "") -> Q:
@@ -89,12 +103,12 @@ def batches(project: Project, chosen: Selection) -> QuerySet[Batch]:
     if narrower := chosen.decision_filter():
         deciding = Decision.objects.filter(narrower).values("batch")
         changing = EntityChange.objects.filter(chosen.change_filter()).values("batch")
-        found = found.filter(pk__in=deciding.union(changing))
-    return found
+        return found.filter(pk__in=deciding.union(changing))
+    return found.filter(part_of=None)
 
 
 @dataclass
-class Summary:
+class ActionSummary:
     """An action in brief: how much of it is selected, and its first decision and change."""
 
     batch: Batch
@@ -105,51 +119,43 @@ class Summary:
     undone: bool
 
 
-def summaries(chosen: Selection, shown: list[Batch]) -> list[Summary]:
-    tables: list[QuerySet] = [
-        Decision.objects.filter(chosen.decision_filter(), batch=OuterRef("pk")),
-        EntityChange.objects.filter(chosen.change_filter(), batch=OuterRef("pk")),
-    ]
-    columns = [
-        *(Subquery(rows.values("batch").annotate(n=Count("*")).values("n")) for rows in tables),
-        *(Subquery(rows.order_by("pk").values("pk")[:1]) for rows in tables),
-        *(Exists(rows.filter(undone_by=None)) for rows in tables),
-    ]
-    listed = Batch.objects.filter(pk__in=[batch.pk for batch in shown])
-    figures = {pk: rest for pk, *rest in listed.values_list("pk", *columns)}
-    made = Decision.objects.select_related("mention", "entity")
-    first_decisions = made.in_bulk([row[2] or 0 for row in figures.values()])
-    edits = EntityChange.objects.select_related("target")
-    first_changes = edits.in_bulk([row[3] or 0 for row in figures.values()])
-    found = []
-    for batch in shown:
-        decided, changed, decision, change, *standing = figures[batch.pk]
-        firsts = first_decisions.get(decision), first_changes.get(change)
-        found.append(Summary(batch, decided or 0, changed or 0, *firsts, not any(standing)))
-    return found
+def summaries(
+    chosen: Selection, shown: list[Batch], hidden: Collection[int] = ()
+) -> list[ActionSummary]:
+    """A `hidden` mention is counted, and never the example."""
+    parts = Batch.objects.filter(part_of__in=shown).values_list("pk", "part_of")
+    whole = {batch.pk: batch.pk for batch in shown} | dict(parts)
+    decided = Decision.objects.filter(chosen.decision_filter(), batch__in=whole)
+    changed = EntityChange.objects.filter(chosen.change_filter(), batch__in=whole)
+    found = {batch.pk: ActionSummary(batch, 0, 0, None, None, True) for batch in shown}
+    for name, rows, visible, related in [
+        ("decision", decided, ~Q(mention__in=hidden), ["mention", "entity"]),
+        ("change", changed, Q(), ["entity", "target"]),
+    ]:
+        figures = rows.values_list("batch").annotate(
+            count=Count("pk"),
+            first=Min("pk", filter=visible),
+            standing=Count("pk", filter=Q(undone=False)),
+        )
+        firsts = rows.model.objects.select_related(*related).in_bulk([f[2] or 0 for f in figures])
+        for batch, count, first, standing in sorted(figures, key=lambda f: -f[0]):
+            summary = found[whole[batch]]
+            setattr(summary, f"{name}s", getattr(summary, f"{name}s") + count)
+            setattr(summary, f"first_{name}", firsts.get(first))
+            summary.undone &= not standing
+    return list(found.values())
 
 
 def _undoable(
     project: Project, chosen: Selection
 ) -> tuple[QuerySet[Decision], QuerySet[EntityChange]]:
-    """A person's work leaves out the imports and automatic runs that they only started."""
-    if not (chosen.person or chosen.batch or chosen.decision):
-        raise DelicateError("Choose what to undo: a decision, an action or one person's work.")
-    work = ~Q(batch__kind=Batch.Kind.UNDO)
+    """A period's work leaves out imports, automatic runs and undos, unless `kind` names them."""
+    if not (chosen.person or chosen.since or chosen.from_batch or chosen.batch or chosen.decision):
+        raise DelicateError("Choose what to undo: a decision, an action, a person or a moment.")
+    work = Q(undone=False)
     if not (chosen.batch or chosen.decision or chosen.kind):
-        work &= ~Q(batch__kind__in=BULK_KINDS)
-    # Unlike `undone_by=None`, this is planned well by PostgreSQL.
-    standing = ~Exists(Decision.objects.filter(undoes=OuterRef("pk")))
-    edits = changes(project, chosen).filter(work, undone_by=None)
-    return decisions(project, chosen).filter(work, standing), edits
-
-
-def _require_right(user: User | None, project: Project, chosen: Selection) -> None:
-    access.require(user, project, Role.EDITOR)
-    if user is None or project.memberships.filter(user=user, role=Role.LEAD).exists():
-        return
-    if any(rows.exclude(batch__user=user).exists() for rows in _undoable(project, chosen)):
-        raise PermissionDenied("Only a lead may undo other people's work.")
+        work &= ~Q(batch__kind__in=NOT_BY_HAND)
+    return decisions(project, chosen).filter(work), changes(project, chosen).filter(work)
 
 
 @dataclass(frozen=True)
@@ -162,17 +168,39 @@ class Preview:
 
 
 def preview(user: User | None, project: Project, chosen: Selection) -> Preview:
-    _require_right(user, project, chosen)
     rows, edits = _undoable(project, chosen)
+    undo.require_right(user, project, rows, edits)
+    original = Coalesce("undoes", "pk", output_field=BigIntegerField())
+    latest = (
+        Q(mention__decision=None)
+        | Q(mention__decision__lte=original)
+        | Q(mention__decision__source=original)
+    )
     counts = rows.aggregate(
         mentions=Count("mention", distinct=True),
-        in_force=Count("pk", filter=Q(mention__decision=F("pk"))),
+        reverting=Count("mention", distinct=True, filter=latest),
     )
-    return Preview(counts["in_force"], counts["mentions"] - counts["in_force"], edits.count())
+    return Preview(counts["reverting"], counts["mentions"] - counts["reverting"], edits.count())
+
+
+def affected_mentions(project: Project, chosen: Selection) -> QuerySet[Decision, int]:
+    """The pks of the mentions whose decisions an undo would take back or restore."""
+    rows, _ = _undoable(project, chosen)
+    return rows.order_by("mention").values_list("mention", flat=True).distinct()
+
+
+def effects(project: Project, chosen: Selection, mentions: Collection[int]) -> list[undo.Effect]:
+    """What an undo would do to these of the affected mentions."""
+    rows, _ = _undoable(project, chosen)
+    return undo.plan(rows.filter(mention__in=mentions))
+
+
+def affected_changes(project: Project, chosen: Selection) -> QuerySet[EntityChange]:
+    return undo.in_order(_undoable(project, chosen)[1])
 
 
 @dataclass
-class Undone:
+class UndoProgress:
     """How far an undo has come. With a job, a worker does the rest."""
 
     reverted: int = 0
@@ -181,15 +209,19 @@ class Undone:
     changes_kept: int = 0
     last_mention: int = 0
     last_change: int | None = None
+    batch: int | None = None
+    """The undo as an action in the history. None while nothing has been undone."""
     job: Job | None = None
 
 
-def undo_selection(user: User | None, project: Project, chosen: Selection) -> Undone:
+def undo_selection(user: User | None, project: Project, chosen: Selection) -> UndoProgress:
     """Undo decisions and changes to the register. What does not fit in a step goes to a job."""
-    _require_right(user, project, chosen)
+    undo.require_right(user, project, *_undoable(project, chosen))
+    if chosen.batch and _is_being_made(project, chosen.batch):
+        raise DelicateError("That undo is still running. Take it back once it has finished.")
     if chosen.up_to is None:
         chosen = replace(chosen, up_to=corpus.last_batch(project))
-    state = Undone()
+    state = UndoProgress()
     if _step(user, project, chosen, state):
         state.job = jobs.enqueue(
             kinds.Undo(chosen=asdict(chosen), state=asdict(state)), project, user
@@ -197,37 +229,48 @@ def undo_selection(user: User | None, project: Project, chosen: Selection) -> Un
     return state
 
 
+def _is_being_made(project: Project, batch: int) -> bool:
+    running = project.jobs.filter(kind=kinds.Undo.name, finished_at=None)
+    return running.filter(arguments__state__batch=batch).exists()
+
+
 @jobs.handles(kinds.Undo)
 def run_job(job: Job, given: kinds.Undo, progress: Progress) -> jobs.Again | None:
     assert job.project
-    chosen = msgspec.convert({k: v for k, v in given.chosen.items() if v}, Selection)
-    state = Undone(**job.result or given.state)
-    more = _step(job.user, job.project, chosen, state)
+    fields = {name: value for name, value in given.chosen.items() if value not in (None, "")}
+    moments = {name: parse_moment(fields[name]) for name in ("since", "until") if name in fields}
+    state = UndoProgress(**job.result or given.state)
+    more = _step(job.user, job.project, Selection(**fields | moments), state)
     job.result = asdict(state)
     progress(f"{state.reverted:,} mentions restored", 0, 0)
     return jobs.Again() if more else None
 
 
-def _step(user: User | None, project: Project, chosen: Selection, state: Undone) -> bool:
+def _step(user: User | None, project: Project, chosen: Selection, state: UndoProgress) -> bool:
     """Undo a chunk: decisions first, then the register, newest first. True if there is more."""
     rows, edits = _undoable(project, chosen)
-    waiting = rows.filter(mention__gt=state.last_mention).order_by("mention")
-    mentions = list(waiting.values_list("mention", flat=True).distinct()[: CHUNK + 1])
+    waiting = affected_mentions(project, chosen).filter(mention__gt=state.last_mention)
+    mentions = list(waiting[: CHUNK + 1])
     # Choosing by pk keeps the search for them outside the lock.
-    pks = list(waiting.filter(mention__in=mentions[:CHUNK]).values_list("pk", flat=True))
+    pks = list(rows.filter(mention__in=mentions[:CHUNK]).values_list("pk", flat=True))
     with history.action(project, user, Batch.Kind.UNDO) as batch:
-        outcome = undo.revert(batch, Decision.objects.filter(pk__in=pks, undone_by=None))
+        Batch.objects.filter(pk=batch.pk).update(part_of=state.batch)
+        outcome = undo.reverse(batch, Decision.objects.filter(pk__in=pks, undone=False))
         state.reverted += len(outcome.changed)
-        state.superseded += len(set(outcome.conflicts) - set(outcome.changed))
+        state.superseded += len(outcome.conflicts)
         state.last_mention = max(mentions[:CHUNK], default=state.last_mention)
-        if len(mentions) > CHUNK:
-            return True
-        if state.last_change:
-            edits = edits.filter(pk__lt=state.last_change)
-        due = list(edits.order_by("-pk")[: CHANGES_CHUNK + 1])
-        for change in due[:CHANGES_CHUNK]:
-            reverted = register_undo.revert(batch, change)
-            state.changes += reverted
-            state.changes_kept += not reverted
-            state.last_change = change.pk
+        more = len(mentions) > CHUNK or _undo_changes(batch, edits, state)
+    state.batch = state.batch or batch.pk
+    return more
+
+
+def _undo_changes(batch: Batch, edits: QuerySet[EntityChange], state: UndoProgress) -> bool:
+    if state.last_change:
+        edits = edits.filter(pk__lt=state.last_change)
+    due = list(undo.in_order(edits)[: CHANGES_CHUNK + 1])
+    for change in due[:CHANGES_CHUNK]:
+        reverted = entry_changes.reverse(batch, change)
+        state.changes += reverted
+        state.changes_kept += not reverted
+        state.last_change = change.pk
     return len(due) > CHANGES_CHUNK

@@ -113,7 +113,7 @@ def catch_up(project: Project) -> None:
 
 def _count(project: Project, batches: QuerySet) -> None:
     rows = Batch.objects.filter(pk__in=batches).annotate(
-        answers=Count("decisions", filter=~Q(decisions__status="")),
+        answers=Count("decisions", filter=Q(decisions__source=None) & ~Q(decisions__status="")),
         offered=Count("decisions__agreed"),
         agreed=Count("decisions", filter=Q(decisions__agreed=True)),
     )
