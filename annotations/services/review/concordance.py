@@ -28,14 +28,13 @@ def lines(mentions: Iterable[Mention], width: int = 60) -> list[Line]:
     texts = Document.objects.filter(pk__in=by_document).values_list("pk", "current__text")
     for pk, text in texts.exclude(current=None).iterator(5):
         for line in by_document[pk]:
-            start, end = line.mention.start, line.mention.end
-            before, after = text[max(start - width, 0) : start], text[end : end + width]
-            line.before, line.after = _trim(before, after, width)
+            line.before, line.after = around(text, line.mention.start, line.mention.end, width)
     return found
 
 
-def _trim(before: str, after: str, width: int) -> tuple[str, str]:
-    """Drop the words that were cut in two."""
+def around(text: str, start: int, end: int, width: int) -> tuple[str, str]:
+    """The whole words within `width` characters before and after a span."""
+    before, after = text[max(start - width, 0) : start], text[end : end + width]
     if len(before) == width:
         before = "… " + before.split(" ", 1)[-1]
     if len(after) == width:

@@ -50,7 +50,7 @@ def decide(
         raise DelicateError(f"A comment has at most {limits.MAX_COMMENT:,} characters.")
 
     def make(batch: Batch, mentions: list[Mention]) -> list[Decision]:
-        entity = _entity(batch, answer, mentions[0]) if answer.state == State.LINKED else None
+        entity = entity_for(batch, answer, mentions[0]) if answer.state == State.LINKED else None
         return [
             history.decision(m, answer.state, Status.VALIDATED, entity, comment=answer.comment)
             for m in mentions
@@ -75,7 +75,8 @@ def reject(
     return _review(user, project, seen, make, token)
 
 
-def _entity(batch: Batch, answer: Answer, example: Mention) -> Entity:
+def entity_for(batch: Batch, answer: Answer, example: Mention) -> Entity:
+    """The entry that a link names, made within the action if it is new."""
     if answer.key:
         label = answer.label or example.surface
         return entities.for_key(batch.project, answer.key, label, example.type)
