@@ -43,7 +43,7 @@ class Office:
 
 @dataclass(frozen=True, slots=True)
 class Entity:
-    """A Wikidata item, or an entry of a project's register, whose id is then no QID."""
+    """A Wikidata item, or an entry of a project's register."""
 
     id: str
     label: str
@@ -59,6 +59,18 @@ class Entity:
     """How often Wikipedia links to the entity under each wording."""
     lead: str = ""
     """The opening of its Wikipedia article."""
+    qid: str = ""
+    """For an entry, the item that it is. The two are one candidate, under the entry's id."""
+    not_in_wikidata: bool = False
+    listed: bool = True
+    """False for an entry that was made for a mention, and was not in a list before."""
+    relations: tuple[tuple[str, str], ...] = ()
+    """For an entry: a word for the relation, which may be empty, and the other entry's id."""
+
+    @property
+    def item(self) -> str:
+        """Its QID, or nothing."""
+        return self.id if is_qid(self.id) else self.qid
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,12 +80,14 @@ class Mention:
     start: int
     end: int
     type: str = ""
-    """One of TYPES, or empty when unknown."""
+    """One of TYPES or of the project's own types; empty when unknown."""
     answer: str | None = None
     """An entity's id or NIL; None while undecided."""
     rejected: tuple[str, ...] = ()
     action: int | None = None
     """Mentions that one bulk action settled share a number, and weigh less for it."""
+    confidence: float = field(default=1.0, compare=False)
+    """For a detected name, the probability that it is a name at all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +101,13 @@ class Document:
     title: str = ""
     correspondents: tuple[str, ...] = ()
     """Senders and addressees: an entity's id where known, otherwise a name."""
+    senders: tuple[str, ...] = ()
+    """Those of the correspondents who wrote it."""
+    places: tuple[str, ...] = ()
+    """Where it was written and where it went, as ids or names."""
+    language: str = ""
+    skipped: tuple[tuple[int, int], ...] = ()
+    """The parts of the text that the edition does not annotate."""
 
     def surface(self, mention: Mention) -> str:
         return self.text[mention.start : mention.end]
