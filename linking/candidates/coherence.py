@@ -10,7 +10,7 @@ from statistics import median
 from linking.candidates.catalogue import EntityProfile, ProjectCatalogue
 from linking.candidates.document import DocumentContext
 from linking.candidates.names import name_of, overlap, stems
-from linking.records import NIL, TYPES
+from linking.records import NIL
 
 REACH = 25
 """How many undecided mentions on either side are taken into account."""
@@ -180,7 +180,9 @@ class CorpusProfile:
         self.entities = {id: entities.get(id) for id in remembered}
         self.guessed: defaultdict[str, set[str]] = defaultdict(set)
         self._names: Counter[str] = Counter()
+        kinds = {""}
         for document in documents:
+            kinds.update(mention.type for mention in document.context.mentions)
             self._names.update(set(document.context.names))
             for place, resolution in document.resolved.items():
                 if resolution.probability >= SURE:
@@ -189,7 +191,7 @@ class CorpusProfile:
         self.traits: dict[str, Counter[str]] = {}
         self.described: dict[str, int] = {}
         self.years: dict[str, list[float]] = {}
-        for kind in ("", *TYPES):
+        for kind in kinds:
             self._summarise(kind)
         self.surnames = {
             surname

@@ -29,6 +29,8 @@ NAME_WORDS = 16
 ACRONYM_LETTERS = 6
 LABEL, ALIAS, LINK_TEXT = range(3)
 TYPE_BITS = {name: 1 << position for position, name in enumerate(TYPES)}
+OWN_TYPE = 1 << len(TYPES)
+"""Stands for all of a project's own types."""
 
 _CAPITAL = re.compile(r"\b[A-ZÀ-Þ]")
 
@@ -180,7 +182,7 @@ def index_names(entities: Iterable[Entity], others: Sequence[NameIndex] = ()) ->
     acronyms = array("I")
     for row, entity in enumerate(entities):
         ids.append(entity.id.encode())
-        types.append(sum({TYPE_BITS[name] for name in entity.types}))
+        types.append(sum({TYPE_BITS.get(name, OWN_TYPE) for name in entity.types}))
         popularities.append(popularity(entity))
         for words, (spelling, kind, count) in _names(entity).items():
             if len(words) > 1 and kind != LINK_TEXT:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linking.kb.index import NAME_WORDS, TYPE_BITS, Array, NameIndex, spans
+from linking.kb.index import NAME_WORDS, OWN_TYPE, TYPE_BITS, Array, NameIndex, spans
 from linking.kb.query import Query
 from linking.kb.spelling import likeness, skeleton, stem, trigrams
 
@@ -145,8 +145,8 @@ def _postings(index: NameIndex, term: Term, size: int) -> tuple[Array, Array, Ar
 def _type_agreement(index: NameIndex, entities: Array, type: str) -> tuple[Array, Array]:
     """Whether each entity has the type, and whether it has only others. Untyped is neither."""
     types = index.types[entities]
-    same = (types & TYPE_BITS.get(type, 0)) > 0
-    return same, ~same & (types > 0) & (type in TYPE_BITS)
+    same = (types & TYPE_BITS.get(type, OWN_TYPE if type else 0)) > 0
+    return same, ~same & (types > 0) & bool(type)
 
 
 def _prior(index: NameIndex, names: Array, type: str) -> Array:

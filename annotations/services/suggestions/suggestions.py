@@ -87,13 +87,18 @@ def offers(
             fresh[name].append((sys.maxsize, type, entry.key))
     found = {}
     for mention in mentions:
-        votes = Counter(
-            key
-            for batch, type, key in fresh[mention.key]
-            if batch > seen[mention.pk] and (type == mention.type or not type or not mention.type)
-        )
+        votes = _votes(mention, fresh[mention.key], seen[mention.pk])
         found[mention.pk] = _mix(stored.get(mention.pk), votes, register, mention.rejected)
     return found
+
+
+def _votes(mention: Mention, answers: list[tuple[int, str, str]], seen: int) -> Counter[str]:
+    """The answers to a mention's name, under its type, that came after a batch."""
+    return Counter(
+        key
+        for batch, type, key in answers
+        if batch > seen and (type == mention.type or not type or not mention.type)
+    )
 
 
 def _fresh_answers(
