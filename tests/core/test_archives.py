@@ -108,6 +108,16 @@ def test_a_second_opinion_still_names_its_entry(worked_on, tmp_path):
     assert set(answers) == {(copy.entities.get(label="A servant").key,) * 2}
 
 
+def test_an_entry_still_names_a_later_one_as_its_relation(worked_on, tmp_path):
+    cousin = worked_on.entities.get(label="A cousin")
+    worked_on.entities.filter(label="A servant").update(relations=[["serves", cousin.key]])
+    call_command("export_project", "Letters", tmp_path / "a.zip")
+    entries = archive_reading.read(tmp_path / "a.zip", "Copy").entities
+    assert entries.get(label="A servant").relations == [
+        ["serves", entries.get(label="A cousin").key]
+    ]
+
+
 def test_an_archive_opens_on_the_other_database(worked_on, tmp_path):
     """Where the tests run on PostgreSQL, this goes there and back by way of SQLite."""
     call_command("export_project", "Letters", tmp_path / "a.zip")
@@ -192,7 +202,7 @@ def test_every_stored_field_is_archived_or_declared_derived():
     kept = set(project_tables.tables()) - set(archive_fields.LEFT_OUT)
     assert set(archive_fields.ARCHIVED) == kept
     for table, archived in archive_fields.ARCHIVED.items():
-        declared = ["id", *archived.split(), *archive_fields.AFRESH.get(table, "").split()]
+        declared = ["id", *archived, *archive_fields.AFRESH.get(table, ())]
         assert sorted(declared) == sorted(field.name for field in table._meta.concrete_fields)
 
 

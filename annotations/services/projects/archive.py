@@ -30,15 +30,20 @@ def last_migration() -> str:
 
 
 def fields(table: Table) -> list["Field[Any, Any]"]:
-    return [field for field in table._meta.concrete_fields if field.name in ARCHIVED[table].split()]
+    return [field for field in table._meta.concrete_fields if field.name in ARCHIVED[table]]
 
 
 def table_member(table: Table) -> str:
     return f"tables/{table._meta.model_name}.jsonl"
 
 
-def blob_member(field: "Field[Any, Any]", pk: int) -> str:
+def _blob_member(field: "Field[Any, Any]", pk: int) -> str:
     return f"files/{field.model._meta.model_name}/{pk}.{field.name}"
+
+
+def read_blob(archive: ZipFile, field: "Field[Any, Any]", pk: int) -> bytes | None:
+    member = _blob_member(field, pk)
+    return None if field.null and member not in archive.NameToInfo else archive.read(member)
 
 
 def model_member(pk: int) -> str:
@@ -70,7 +75,8 @@ def _write_table(archive: ZipFile, table: Table, project: Project) -> None:
     for field in fields(table):
         if isinstance(field, BinaryField):
             for pk, content in rows.values_list("pk", field.name).iterator(20):
-                archive.writestr(blob_member(field, pk), bytes(content or b""))
+                if content is not None:
+                    archive.writestr(_blob_member(field, pk), bytes(content))
         else:
             columns.append(
                 f"{field.name}__username" if field.related_model is User else field.attname

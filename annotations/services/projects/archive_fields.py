@@ -1,48 +1,73 @@
 """What an archive holds of each table. A test fails for a field that is listed nowhere here."""
 
-from annotations import models
+from django.apps import apps
+
 from annotations.services.database.project_tables import Table
 
-# In the order of reading. The register comes early, since other rows name its entries.
-ARCHIVED: dict[Table, str] = {
-    models.Project: "name language pointers write_resp write_cert detector propose_in_tagged "
+
+def _table(name: str) -> Table:
+    return apps.get_model("annotations", name)
+
+
+def _listed(**tables: str) -> dict[Table, list[str]]:
+    return {_table(name): fields.split() for name, fields in tables.items()}
+
+
+# In the order of reading: each table after those that its rows cannot do without.
+ARCHIVED = _listed(
+    Project="name language pointers write_resp write_cert detector propose_in_tagged "
     "retrain_after former_members",
-    models.Entity: "project label aliases description type date end_date qid listed qid_deleted "
-    "not_in_wikidata merged_into",
-    models.Identifier: "project entity scheme value scope name",
-    models.Document: "project path title format current date date_end year date_source date_fixed "
-    "correspondents detected complete assignee",
-    models.DocumentVersion: "document number sha256 length created_at finished text blocks content",
-    models.Mention: "project document start end surface key type origin vanished tag_start tag_end "
-    "markup decision state status entity rejected revision",
-    models.Batch: "project kind user username note token created_at",
-    models.Decision: "batch mention state status entity qid rejected comment shown agreed span "
-    "previous undoes",
-    models.EntityChange: "batch kind entity label before after target undoes",
-    models.EntityChange.identifiers.through: "entitychange identifier",
-    models.Sample: "project kind population census created_at",
-    models.Opinion: "sample first username state entity label first_answer second_answer ruling "
-    "judge",
-    models.AuditPassage: "sample document part parts username read_at annotations wrong missing "
+    EncodingProfile="project learned corrections own_types",
+    Entity="project label aliases description type date end_date qid own_id source declared "
+    "conflicts notes relations latitude longitude listed qid_deleted not_in_wikidata merged_into "
+    "withdrawn",
+    Identifier="project entity scheme value spelling scope name",
+    Declaration="project entity path own_id in_register values",
+    RegisterFile="project path sha256 content returned",
+    Document="project path title format current date date_end year date_source date_fixed language "
+    "correspondents senders places header_names tagging tagging_fixed detected complete assignee",
+    DocumentVersion="document number sha256 length created_at finished text blocks parts "
+    "unannotated unsafe outdated content returned",
+    Mention="project document start end surface key type origin vanished tag_start tag_end markup "
+    "start_tag name_probability decision state status entity rejected revision",
+    Batch="project kind user username note token created_at part_of",
+    Decision="batch mention state status entity qid rejected comment shown agreed span author "
+    "source previous undoes restores undone",
+    Reply="question answer username text created_at seen",
+    EntityChange="batch kind entity label before after target undoes restores undone",
+    EntityChange_identifiers="entitychange identifier",
+    Sample="project kind population census created_at",
+    Opinion="sample first username state entity label first_answer second_answer ruling judge "
+    "verdict",
+    AuditPassage="sample document part parts content username read_at annotations wrong missing "
     "automatic wrong_automatic own repeats findings",
-    models.ModelVersion: "project kind number active reason metrics batch created_at",
-    models.ExportedFile: "project path sha256 converted",
-    models.Schema: "project name content",
-}
-# Fields that are derived, or that hold for one server only. They start from their defaults.
-AFRESH: dict[Table, str] = {
-    models.Project: "slug open_reconciliation created_at epoch revision followed_batch basis",
-    models.Entity: "candidates candidates_stale",
-    models.Mention: "suggested probability priority stale",
-    models.ModelVersion: "file",
-}
-# Derived data, work in progress, and what only means something beside this server's accounts.
-LEFT_OUT: tuple[Table, ...] = (
-    *(models.Suggestion, models.Tally),
-    *(models.Job, models.JobFile),
-    *(models.Invitation, models.Membership),
+    ModelVersion="project kind number active reason metrics batch created_at",
+    ExportedFile="project path sha256 converted source_sha256",
+    Schema="project name content",
 )
-# Fields in which a register entry without a QID is named by its row number.
-ENTITY_KEYS = ("rejected", "shown", "correspondents", "first_answer", "second_answer")
+# Fields that are derived, or that hold for one server only. They start from their defaults.
+AFRESH = _listed(
+    Project="slug open_reconciliation created_at epoch revision followed_batch basis",
+    Entity="candidates candidates_stale",
+    Mention="suggested probability priority stale",
+    ModelVersion="file",
+)
+LEFT_OUT = [
+    _table(name)
+    for names in (
+        "Suggestion Tally",  # Derived.
+        "Job JobFile",  # Work in progress.
+        "Invitation Membership Sample_declined",  # About this server's accounts.
+    )
+    for name in names.split()
+]
+# Fields in which an entry of the register may be named by its row number, as "E12".
+ENTITY_KEYS = _listed(
+    Entity="relations",
+    Document="correspondents senders places",
+    Mention="rejected",
+    Decision="rejected shown",
+    Opinion="first_answer second_answer",
+)
 # Plain numbers that say how far something had got in a table: "up to this row".
-ROW_NUMBERS: dict[tuple[Table, str], Table] = {(models.ModelVersion, "batch"): models.Batch}
+ROW_NUMBERS = {(_table("ModelVersion"), "batch"): _table("Batch")}

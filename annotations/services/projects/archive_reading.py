@@ -15,12 +15,12 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.db.models import BinaryField, Field, Model
 
-from annotations.models import DocumentVersion, Entity, ModelVersion, Project
+from annotations.models import Entity, ModelVersion, Project
 from annotations.models.projects import ARRIVING
 from annotations.services.database import bulk, project_tables
 from annotations.services.database.project_tables import Table
 from annotations.services.projects import archive_upgrades, projects
-from annotations.services.projects.archive import blob_member, fields, model_member, table_member
+from annotations.services.projects.archive import fields, model_member, read_blob, table_member
 from annotations.services.projects.archive_fields import ARCHIVED, ENTITY_KEYS, ROW_NUMBERS
 from linking.errors import DelicateError
 from linking.progress import Progress, silent
@@ -73,7 +73,9 @@ class _Reader:
         for done, table in enumerate(tables := list(ARCHIVED)[1:]):
             progress("Reading the archive", done, len(tables))
             with self.archive.open(table_member(table)) as lines:
-                size = 20 if table is DocumentVersion else ROWS_AT_ONCE
+                size = (
+                    20 if any(isinstance(f, BinaryField) for f in fields(table)) else ROWS_AT_ONCE
+                )
                 while rows := [orjson.loads(line) for line in islice(lines, size)]:
                     made = table._base_manager.bulk_create([self._row(table, r) for r in rows])
                     self.numbers[table] |= {r["id"]: m.pk for r, m in zip(rows, made, strict=True)}
@@ -106,7 +108,7 @@ class _Reader:
         for field in fields(table):
             value = row.get(field.attname)
             if isinstance(field, BinaryField):
-                value = self.archive.read(blob_member(field, row["id"]))
+                value = read_blob(self.archive, field, row["id"])
             elif field.related_model is User:
                 value = self.users.get(row[f"{field.name}__username"])
             elif value is None:
@@ -120,8 +122,12 @@ class _Reader:
             elif field.is_relation or getattr(field, "auto_now_add", False):
                 self.later[field].append((row["id"], value))
                 continue
-            else:
-                value = self._rekey(value) if field.name in ENTITY_KEYS else field.to_python(value)
+            elif field.name not in ENTITY_KEYS.get(table, ()):
+                value = field.to_python(value)
+            elif Entity in self.finished:
+                value = self._rekey(value)
+            elif value:
+                self.later[field].append((row["id"], value))
             values[field.attname] = value
         return table(**values)
 
@@ -134,9 +140,10 @@ class _Reader:
 
     def _fill_in(self) -> None:
         for field, pairs in self.later.items():
-            own, targets = self.numbers[field.model], self.numbers.get(field.related_model)  # type: ignore[arg-type]
+            own, target = self.numbers[field.model], field.related_model
+            renumber = self.numbers[target].__getitem__ if isinstance(target, type) else self._rekey
             for some in chunks(pairs, ROWS_AT_ONCE):
-                bulk.update([field], ((own[pk], [targets[v] if targets else v]) for pk, v in some))
+                bulk.update([field], ((own[pk], [renumber(value)]) for pk, value in some))
 
     def _models(self, project: Project) -> None:
         present = set(self.archive.namelist())

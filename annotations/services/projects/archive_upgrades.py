@@ -106,7 +106,7 @@ def _row(given: ZipFile, table: Table, row: dict[str, Any], users: dict[str, int
     values = {}
     for field in table._meta.concrete_fields:
         if isinstance(field, BinaryField):
-            values[field.attname] = given.read(archive.blob_member(field, row["id"]))
+            values[field.attname] = archive.read_blob(given, field, row["id"])
         elif name := row.get(f"{field.name}__username"):
             values[field.attname] = users.setdefault(name, len(users) + 1)
         elif field.attname in row:
