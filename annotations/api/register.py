@@ -9,9 +9,10 @@ from rest_framework.generics import get_object_or_404
 
 from annotations.api.base import Body, Data, InProject, action, operation, row_id, text
 from annotations.api.review import CandidateSerializer, OutcomeSerializer, SeenMentionsSerializer
-from annotations.models import Entity, EntityType, Identifier, Role, limits
+from annotations.models import Entity, Identifier, Role, limits
 from annotations.services.history.history import Outcome
-from annotations.services.register import entries, register
+from annotations.services.register import duplicates, entries, register
+from annotations.services.register.fields import FIELDS, typed_ids
 
 MAX_MATCHES = 1000
 
@@ -25,20 +26,44 @@ class IdentifierSerializer(serializers.ModelSerializer):
 class EntitySerializer(serializers.ModelSerializer):
     key = serializers.CharField(help_text="What answers call it.")
     identifiers = IdentifierSerializer(many=True)
+    outside_ids = serializers.SerializerMethodField()
+    conflicts = serializers.ListField(
+        child=serializers.CharField(),
+        help_text="The fields that both a file and a person have changed.",
+    )
     candidates = CandidateSerializer(many=True, help_text="Proposed, while it has no QID.")
 
     class Meta:
         model = Entity
-        fields = ["id", "key", *register.FIELDS, "qid_deleted", "identifiers", "candidates"]
+        fields = [
+            "id",
+            "key",
+            *FIELDS,
+            "source",
+            "conflicts",
+            "qid_deleted",
+            "identifiers",
+            "candidates",
+        ]
+
+    def get_outside_ids(self, entity: Entity) -> list[str]:
+        return typed_ids(entity)
 
 
 class EntityFieldsSerializer(Body):
     label = text(limits.MAX_LABEL)  # type: ignore[assignment]
-    type = serializers.ChoiceField(EntityType.choices, required=False, allow_blank=True)
+    type = text(help_text="PER, LOC, ORG, WORK or one of the project's own types.")
     description = text(limits.MAX_DESCRIPTION)
     aliases = serializers.ListField(
         child=text(limits.MAX_LABEL), max_length=limits.MAX_ALIASES, required=False
     )
+    outside_ids = serializers.ListField(
+        child=text(limits.MAX_LABEL),
+        max_length=limits.MAX_ALIASES,
+        required=False,
+        help_text="Addresses, or such as gnd:118625063. They replace those that it has.",
+    )
+    own_id = text(limits.MAX_LABEL)
     date = text()
     end_date = text()
     qid = text()
@@ -54,9 +79,30 @@ class SplitSerializer(SeenMentionsSerializer):
     new = EntityFieldsSerializer(required=False, help_text="Or else a new one.")
 
 
+class SettlementSerializer(Body):
+    field = serializers.CharField(max_length=limits.MAX_QUERY, help_text="One of `conflicts`.")
+    by_file = serializers.BooleanField(help_text="Take the file's value, or keep the edit.")
+
+
+class OtherEntrySerializer(Body):
+    other = row_id()
+
+
+class PairSerializer(serializers.Serializer):
+    first = serializers.IntegerField()
+    second = serializers.IntegerField()
+    reason = serializers.CharField()
+
+
+class ItemSerializer(serializers.Serializer):
+    qid = serializers.CharField(max_length=limits.MAX_QUERY)
+
+
 class EntityFilter(filters.FilterSet):
     q = filters.CharFilter(
-        method="search", max_length=limits.MAX_QUERY, help_text="The start of a name."
+        method="search",
+        max_length=limits.MAX_QUERY,
+        help_text="A name's start, an id or an identifier.",
     )
     show = filters.ChoiceFilter(
         choices=[(name, label) for name, (label, _) in entries.SHOW.items()], method="only"
@@ -110,3 +156,28 @@ class Entities(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
             else data.get("new", {})
         )
         return register.split(self.user, self.project, self.get_object(), data["mentions"], into)
+
+    @action(detail=True, methods=["post"])
+    @operation(body=SettlementSerializer, returns=EntitySerializer)
+    def settle(self, data: Data) -> Entity:
+        """End a conflict between an edit and a corrected register file."""
+        return register.settle(self.user, self.project, self.get_object(), **data)
+
+    @action(detail=False, pagination_class=None)
+    @operation(returns=PairSerializer, many=True)
+    def duplicates(self) -> Any:
+        """Pairs of entries that may be one. Merge them, or keep them apart."""
+        return duplicates.pairs(self.project)
+
+    @action(detail=True, methods=["post"], url_path="keep-apart")
+    @operation(body=OtherEntrySerializer)
+    def keep_apart(self, data: Data) -> None:
+        """Say that this entry and another are not one."""
+        other = get_object_or_404(self.rows(), pk=data["other"])
+        duplicates.keep_apart(self.user, self.project, self.get_object(), other)
+
+    @action(detail=False, url_path="for-item", pagination_class=None)
+    @operation(query=ItemSerializer, returns=EntitySerializer, many=True)
+    def for_item(self, query: Data) -> Any:
+        """The entries without a QID that a Wikidata item could be."""
+        return duplicates.entries_for_item(self.project, query["qid"])

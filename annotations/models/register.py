@@ -8,6 +8,8 @@ from annotations.models.mentions import TYPE_LENGTH
 from annotations.models.projects import Project
 from linking import records
 
+# The kinds of identifier that mean the same in every edition. Wikidata's is `Entity.qid`.
+OUTSIDE_SCHEMES = ("gnd", "viaf", "geonames", "uri")
 _LOCAL_KEY = re.compile(r"E([0-9]{1,18})")
 
 
@@ -94,6 +96,20 @@ class Entity(models.Model):
         """What the linker and suggestions call this entity."""
         return self.key_of(self.pk, self.qid, self.source)
 
+    @property
+    def outside_ids(self) -> list[list[str]]:
+        """The identifiers that a person sees and edits, each as [scheme, value], sorted."""
+        rows = self.identifiers.all() if self.pk else ()
+        shown = (*OUTSIDE_SCHEMES, "key")
+        return sorted(map(list, {(row.scheme, row.value) for row in rows if row.scheme in shown}))
+
+    def set_outside_ids(self, wanted: list[list[str]]) -> None:
+        had = self.outside_ids
+        for scheme, value in (pair for pair in had if pair not in wanted):
+            self.identifiers.filter(scheme=scheme, value=value).delete()
+        for scheme, value in (pair for pair in wanted if pair not in had):
+            self.identifiers.create(project_id=self.project_id, scheme=scheme, value=value)
+
     def surviving(self) -> "Entity":
         """This entry, or the one that it has been merged into."""
         return self.merged_into.surviving() if self.merged_into else self
@@ -179,7 +195,9 @@ class EntityChange(HistoryRow):
         def words(value: object) -> str:
             if isinstance(value, bool):
                 return "yes" if value else "no"
-            return ("; ".join(value) if isinstance(value, list) else str(value)) or "none"
+            if isinstance(value, list):
+                value = "; ".join(" ".join(v) if isinstance(v, list) else v for v in value)
+            return str(value or "none")
 
         return [
             (name.replace("_", " "), words(self.before.get(name, "")), words(value))

@@ -8,7 +8,8 @@ from django import template
 from django.urls import reverse
 from django.utils.html import format_html
 
-from annotations.models import EntityType, Mention, Status
+from annotations.models import Mention, Status
+from annotations.models.encoding import type_label
 from linking import records
 
 register = template.Library()
@@ -67,7 +68,7 @@ def percent(share: float | str | None, digits: int = 0) -> str:
 
 @register.filter
 def type_name(code: str) -> str:
-    return EntityType(code).label if code in EntityType.values else ""
+    return type_label(code or "")
 
 
 @register.filter

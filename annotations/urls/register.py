@@ -1,16 +1,19 @@
 from django.urls import include, path
 
-from annotations.views import register
+from annotations.views.register import editing, identifying, merging
+from annotations.views.register.pages import entity, listing
 
 pages = [
-    path("", register.listing, name="register"),
-    path("new/", register.edit, name="entity-new"),
-    path("identify/", register.identify, name="register-identify"),
-    path("<int:pk>/", register.entity, name="entity"),
-    path("<int:pk>/edit/", register.edit, name="entity-edit"),
-    path("<int:pk>/identify/", register.identify, name="entity-identify"),
-    path("<int:pk>/merge/", register.merge, name="entity-merge"),
-    path("<int:pk>/split/", register.split, name="entity-split"),
+    path("", listing, name="register"),
+    path("new/", editing.edit, name="entity-new"),
+    path("identify/", identifying.identify, name="register-identify"),
+    path("duplicates/", merging.possible_duplicates, name="register-duplicates"),
+    path("<int:pk>/", entity, name="entity"),
+    path("<int:pk>/edit/", editing.edit, name="entity-edit"),
+    path("<int:pk>/identify/", identifying.identify, name="entity-identify"),
+    path("<int:pk>/merge/", merging.merge, name="entity-merge"),
+    path("<int:pk>/settle/", editing.settle, name="entity-settle"),
+    path("<int:pk>/split/", editing.split, name="entity-split"),
 ]
 
 urlpatterns = [path("p/<str:slug>/register/", include(pages))]

@@ -19,6 +19,7 @@ from annotations.services.jobs.jobs import Again
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.services.register import register
+from annotations.services.register.fields import Duplicate
 from annotations.services.suggestions import freshness
 from linking.dense.build import build_vectors
 from linking.errors import DelicateError
@@ -208,7 +209,7 @@ def _identify(project: Project, entry: Entity, qid: str) -> None:
             return
         try:
             register.identify(None, project, entry, qid)
-        except register.Duplicate as duplicate:
+        except Duplicate as duplicate:
             register.merge(None, project, entry, duplicate.holder)
 
 

@@ -18,9 +18,12 @@ Step = Callable[[EntityChange, Entity], bool]
 def write(entity: Entity, values: Mapping[str, Any]) -> None:
     """Save new values, and keep the suggestions for the entry pointing at it."""
     was = entity.key
-    for name, value in values.items():
+    columns = {name: value for name, value in values.items() if name != "outside_ids"}
+    for name, value in columns.items():
         setattr(entity, name, value)
-    entity.save(update_fields=list(values))
+    entity.save(update_fields=list(columns) if entity.pk else None)
+    if "outside_ids" in values:
+        entity.set_outside_ids(values["outside_ids"])
     redirect_suggestions(entity.project_id, was, "" if entity.withdrawn else entity.surviving().key)
 
 

@@ -93,6 +93,8 @@ def update(user: User | None, project: Project, **values: Any) -> None:
     access.require(user, project, Role.LEAD)
     _check_language(values.get("language", project.language))
     parse_setting(values.get("detector", ""))
+    if (other := find(values.get("name", project.name))) and other != project:
+        raise _taken(other.slug)
     changed = {name for name, value in values.items() if getattr(project, name) != value}
     for name in changed:
         setattr(project, name, values[name])

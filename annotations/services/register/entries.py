@@ -22,6 +22,7 @@ SHOW = {
     "unlinked": ("Without a QID", Q(qid="", not_in_wikidata=False)),
     "absent": ("Not in Wikidata", Q(qid="", not_in_wikidata=True)),
     "deleted": ("Deleted from Wikidata", Q(qid_deleted=True)),
+    "conflicts": ("In conflict with a file", ~Q(conflicts=[])),
     "unused": ("Without mentions", ~Q(Exists(_MENTIONS))),
 }
 ORDERS = {"name": "Name", "mentions": "Most mentions", "newest": "Newest"}

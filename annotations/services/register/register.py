@@ -1,45 +1,26 @@
 """Changing the register. Each change is in the history, which can take it back."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from django.contrib.auth.models import User
 
-from annotations.formats.core.dates import date_key, parse_date
 from annotations.models import (
     Batch,
     Entity,
     EntityChange,
-    EntityType,
     Project,
     Role,
 )
-from annotations.models.limits import MAX_ALIASES, MAX_DESCRIPTION, MAX_LABEL
 from annotations.services.accounts import access
 from annotations.services.history import entry_changes, history
 from annotations.services.history.history import Outcome
-from annotations.services.knowledge import wikidata
-from annotations.services.knowledge.base import knowledge_base
-from annotations.services.register import entities
+from annotations.services.register.fields import INHERITED, Duplicate, Fields, checked, holder
 from linking import records
 from linking.errors import DelicateError
 
-Fields = Mapping[str, Any]
-"""Any of FIELDS, with its value."""
-
-FIELDS = ("label", "type", "description", "aliases", "date", "end_date", "qid", "not_in_wikidata")
-# What an entry takes from its Wikidata item, unless a person has written something else.
-INHERITED = ("label", "type", "description", "date", "end_date")
-
 Kind = EntityChange.Kind
-
-
-class Duplicate(DelicateError):
-    """Another entry has the QID. The two should probably be merged."""
-
-    def __init__(self, holder: Entity) -> None:
-        super().__init__(f"The entry “{holder}” already has {holder.qid}. Merge the two instead.")
-        self.holder = holder
+DROPPED = "entry"
+"""The conflict in which a file has dropped an entry that names still use."""
 
 
 def create(user: User | None, project: Project, fields: Fields) -> Entity:
@@ -61,22 +42,51 @@ def edit(user: User | None, project: Project, entity: Entity, fields: Fields) ->
     access.require(user, project, Role.EDITOR)
     with history.action(project, user, Batch.Kind.REGISTER) as batch:
         entity = _current(project, entity)
-        edit_within(batch, entity, _checked(entity, fields))
+        edit_within(batch, entity, checked(entity, fields))
     return entity
 
 
 def identify(user: User | None, project: Project, entity: Entity, qid: str) -> Entity:
-    """Give an entry its first QID, or with NIL say that Wikidata lacks it."""
     access.require(user, project, Role.EDITOR)
+    with history.action(project, user, Batch.Kind.REGISTER) as batch:
+        return identify_within(batch, entity, qid)
+
+
+def identify_within(batch: Batch, entity: Entity, qid: str) -> Entity:
+    """Give an entry its first QID, or with NIL say that Wikidata lacks it."""
     if not qid.strip():
         raise DelicateError("Choose a Wikidata item, or say that there is none.")
+    entity = _current(batch.project, entity)
+    if entity.qid not in ("", qid):
+        raise DelicateError(f"Someone has just linked “{entity}” to {entity.qid}.")
+    fields: Fields = {"not_in_wikidata": True} if qid == records.NIL else {"qid": qid}
+    edit_within(batch, entity, checked(entity, fields))
+    return entity
+
+
+def settle(
+    user: User | None, project: Project, entity: Entity, field: str, by_file: bool
+) -> Entity:
+    """End a conflict between a person's edit and a corrected file, in favour of one of them."""
+    access.require(user, project, Role.EDITOR)
     with history.action(project, user, Batch.Kind.REGISTER) as batch:
         entity = _current(project, entity)
-        if entity.qid not in ("", qid):
-            raise DelicateError(f"Someone has just linked “{entity}” to {entity.qid}.")
-        fields: Fields = {"not_in_wikidata": True} if qid == records.NIL else {"qid": qid}
-        edit_within(batch, entity, _checked(entity, fields))
+        if field not in entity.conflicts:
+            raise DelicateError("Someone has just settled this conflict.")
+        values: dict[str, Any] = {"conflicts": [name for name in entity.conflicts if name != field]}
+        if by_file and field != DROPPED:
+            name, value = in_file(entity, field)
+            values[name] = value
+        edit_within(batch, entity, values)
     return entity
+
+
+def in_file(entity: Entity, field: str) -> tuple[str, Any]:
+    """The attribute that a conflict is about, and the value that the file gives it."""
+    value = (entity.declared or {}).get(field)
+    if field == "identifiers":
+        return "outside_ids", sorted(value or [])
+    return field, value or getattr(Entity(), field)
 
 
 def merge(user: User | None, project: Project, source: Entity, target: Entity) -> Entity:
@@ -112,19 +122,20 @@ def split(
 
 
 def follow_redirect(project: Project, old: str, new: str) -> None:
-    """Wikidata has merged one item into another: so does the register."""
+    """Wikidata has merged one item into another: so does the register.
+
+    Entries that the edition declares stay, and may then be possible duplicates.
+    """
     note = f"Wikidata merged {old} into {new}."
     with history.action(project, None, Batch.Kind.REGISTER, note) as batch:
         for entity in project.entities.living().filter(qid=old):
-            if other := holder(project, new):
-                merge_within(batch, entity, other)
+            other = holder(project, new)
+            if other and not (entity.source and other.source):
+                merge_within(batch, *((other, entity) if entity.source else (entity, other)))
+                if entity.source:
+                    edit_within(batch, entity, {"qid": new, "qid_deleted": False})
             else:
                 edit_within(batch, entity, {"qid": new, "qid_deleted": False})
-
-
-def holder(project: Project, qid: str) -> Entity | None:
-    """The entry that has a QID."""
-    return project.entities.living().filter(qid=qid).order_by("pk").first() if qid else None
 
 
 def _current(project: Project, entity: Entity) -> Entity:
@@ -142,9 +153,10 @@ def _log(batch: Batch, kind: str, entity: Entity, **more: Any) -> EntityChange:
 
 
 def _new(project: Project, fields: Fields, listed: bool = False) -> tuple[Entity, dict[str, Any]]:
-    values = _checked(Entity(project=project), fields)
-    written = {name: value for name, value in values.items() if value}
-    return Entity.objects.create(project=project, listed=listed, **values), written
+    entity = Entity(project=project, listed=listed)
+    values = checked(entity, fields)
+    entry_changes.write(entity, values)
+    return entity, {name: value for name, value in values.items() if value}
 
 
 def _destination(entity: Entity, into: Entity | Fields) -> tuple[Entity, dict[str, Any]]:
@@ -171,10 +183,12 @@ def edit_within(batch: Batch, entity: Entity, values: Fields) -> None:
 def merge_within(batch: Batch, source: Entity, target: Entity) -> None:
     """Merge within an open action."""
     gained = {name: getattr(source, name) for name in INHERITED if not getattr(target, name)}
-    if source.qid and not target.qid:
-        gained |= {"qid": source.qid, "qid_deleted": source.qid_deleted, "not_in_wikidata": False}
     names = dict.fromkeys([*target.aliases, source.label, *source.aliases])
     gained["aliases"] = [name for name in names if name != target.label]
+    if target.source and source.qid and not source.source:
+        gained = {}  # Wikidata's wording must not be written into the edition's register.
+    if source.qid and not target.qid:
+        gained |= {"qid": source.qid, "qid_deleted": source.qid_deleted, "not_in_wikidata": False}
 
     qids = {"before": {"qid": source.qid}, "after": {"qid": target.qid}}
     change = _log(batch, Kind.MERGE, source, target=target, **qids)
@@ -182,70 +196,3 @@ def merge_within(batch: Batch, source: Entity, target: Entity) -> None:
     edit_within(batch, target, gained)
     # Left with its QID, the source would lead later links to that item to the target.
     entry_changes.write(source, {"qid": "", "merged_into": target})
-
-
-def _checked(entity: Entity, fields: Fields) -> dict[str, Any]:
-    """The values to write: those given, made regular, and those that follow from a new QID."""
-    given = {name: _regular(name, value) for name, value in fields.items()}
-    values = {name: value for name, value in given.items() if value != getattr(entity, name)}
-    if "qid" in values:
-        values = _from_wikidata(entity, values["qid"], values.get("type", entity.type)) | {
-            name: value for name, value in values.items() if name != "qid"
-        }
-    now = {name: values.get(name, getattr(entity, name)) for name in FIELDS}
-    if not now["label"]:
-        raise DelicateError("An entry needs a name.")
-    if now["qid"] and now["not_in_wikidata"]:
-        raise DelicateError(f"An entry that is not in Wikidata cannot have {now['qid']}.")
-    dated = now["date"] and now["end_date"] and given.keys() & {"date", "end_date"}
-    if dated and date_key(now["date"]) > date_key(now["end_date"], end=True):
-        raise DelicateError("The end date is before the start date.")
-    return values
-
-
-def _from_wikidata(entity: Entity, qid: str, type: str) -> dict[str, Any]:
-    """Replace what came from the old item, and fill what is blank, from the new one."""
-    items = knowledge_base().get([key for key in (entity.qid, qid) if key])
-    qid = items[qid].id if qid in items and items[qid].id != entity.qid else qid
-    if (other := holder(entity.project, qid)) and other != entity:
-        raise Duplicate(other)
-    if qid and qid not in {item.id for item in items.values()}:
-        wikidata.request_identifiers(entity.project)
-    by_id = items | {item.id: item for item in items.values()}
-    old, new = (
-        entities.from_record(entity.project, by_id[key], type) if key in by_id else Entity()
-        for key in (entity.qid, qid)
-    )
-    values = {
-        name: getattr(new, name)
-        for name in INHERITED
-        if getattr(entity, name) in ("", getattr(old, name))
-        and (getattr(new, name) or name not in ("label", "type"))
-    }
-    values |= {"qid": qid, "qid_deleted": False}
-    return values | {"not_in_wikidata": False} if qid else values
-
-
-def _regular(name: str, value: Any) -> Any:
-    if name not in FIELDS:
-        raise DelicateError(f"An entry has no field “{name}”.")
-    if name == "not_in_wikidata":
-        return bool(value)
-    if name == "aliases":
-        if len(value) > MAX_ALIASES:
-            raise DelicateError(f"An entry has at most {MAX_ALIASES} other names.")
-        return list(dict.fromkeys(filter(None, (_regular("label", alias) for alias in value))))
-    text = value.strip() if name == "description" else " ".join(value.split())
-    if len(text) > (limit := MAX_DESCRIPTION if name == "description" else MAX_LABEL):
-        raise DelicateError(f"“{text[:40]}…” is longer than {limit:,} characters.")
-    if name == "type" and text not in ("", *EntityType.values):
-        raise DelicateError(f"“{text}” is not a type: choose PER, LOC, ORG or WORK.")
-    if name == "qid" and text:
-        if qid := records.parse_qid(text):
-            return qid
-        raise DelicateError(f"“{text}” is neither a QID nor the address of a Wikidata item.")
-    if name in ("date", "end_date"):
-        if (dates := parse_date(text)) and dates.end:
-            raise DelicateError(f"“{text}” is a range. Give one date in each field.")
-        return dates.start if dates else ""
-    return text
