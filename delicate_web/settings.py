@@ -3,12 +3,13 @@
 import os
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
 from delicate_web.home import find_home, secret_key
+from delicate_web.mail import mail_settings
 
 env = os.environ.get
 
@@ -144,15 +145,7 @@ AUTH_PASSWORD_VALIDATORS = [
 
 DELICATE_EMAIL_URL = env("DELICATE_EMAIL_URL", "")
 if DELICATE_EMAIL_URL:
-    _mail = urlsplit(DELICATE_EMAIL_URL)
-    EMAIL_USE_SSL = _mail.scheme == "smtps"
-    EMAIL_USE_TLS = not EMAIL_USE_SSL and bool(_mail.password)
-    EMAIL_HOST = _mail.hostname
-    EMAIL_PORT = _mail.port or (465 if EMAIL_USE_SSL else 587)
-    EMAIL_HOST_USER = unquote(_mail.username or "")
-    EMAIL_HOST_PASSWORD = unquote(_mail.password or "")
-    EMAIL_TIMEOUT = 10
-DEFAULT_FROM_EMAIL = env("DELICATE_EMAIL_FROM", "delicate@localhost")
+    globals().update(mail_settings(DELICATE_EMAIL_URL, env("DELICATE_EMAIL_FROM", "")))
 
 DATA_UPLOAD_MAX_NUMBER_FILES = 10_000
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 12_000

@@ -20,6 +20,14 @@ class MemberSerializer(serializers.ModelSerializer):
         fields = ["id", "username", "role"]
 
 
+class ChangedMemberSerializer(serializers.Serializer):
+    id = serializers.IntegerField(source="member.pk")
+    username = serializers.CharField(source="member.user.username")
+    role = serializers.ChoiceField(Role.choices, source="member.role")
+    unassigned = serializers.IntegerField(help_text="Documents that the new role cannot hold.")
+    invitations_ended = serializers.IntegerField()
+
+
 class RoleSerializer(Body):
     role = serializers.ChoiceField(Role.choices)
 
@@ -53,13 +61,13 @@ class Members(mixins.ListModelMixin, InProject):
     def rows(self) -> Any:
         return self.project.memberships.select_related("user").order_by("pk")
 
-    @operation(body=RoleSerializer, returns=MemberSerializer)
-    def update(self, data: Data) -> Membership:
+    @operation(body=RoleSerializer, returns=ChangedMemberSerializer)
+    def update(self, data: Data) -> members.Changed:
         return members.set_role(self.user, self.project, self.get_object().user.username, **data)
 
     @operation()
     def destroy(self) -> None:
-        """Remove a member. Their decisions stay."""
+        """Remove a member. Their decisions stay; their assignments and invitations end."""
         members.remove(self.user, self.project, self.get_object().user.username)
 
     @action(detail=False)

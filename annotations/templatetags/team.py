@@ -1,8 +1,15 @@
 """What other pages show of the team's work."""
 
+from collections import Counter
+from contextlib import suppress
+
 from django import template
+from django.contrib.humanize.templatetags.humanize import intcomma
+from django.db import DatabaseError
+from django.utils.html import format_html
 
 from annotations.models import Mention, Reply
+from annotations.services.accounts import passwords
 from annotations.services.quality import double_review
 from annotations.services.team import questions
 
@@ -16,13 +23,25 @@ def replies(mention: Mention) -> list[Reply]:
 
 @register.simple_tag(takes_context=True)
 def waiting_counts(context: template.Context) -> dict[str, int]:
-    """For the menu: what waits for this member under Questions and under Quality."""
-    user, project = context["user"], context["project"]
-    if not context["can_edit"]:
-        return {}
-    asked = questions.waiting_for_asker(user, project).count()
-    quality = double_review.waiting_for(user, project).count()
-    if context["is_lead"]:
-        asked += questions.unanswered(project).count()
-        quality += double_review.unsettled(project).count()
-    return {"questions": asked, "quality": quality}
+    """For the menu: how many things wait for this person on each page."""
+    user, counts = context.get("user"), Counter[str]()
+    # The menu is also on the page that says that the database has failed.
+    with suppress(DatabaseError):
+        if user and user.is_staff:
+            counts["account"] = passwords.undelivered().count()
+        if context.get("can_edit"):
+            project = context["project"]
+            counts["questions"] = questions.waiting_for_asker(user, project).count()
+            counts["quality"] = double_review.waiting_for(user, project).count()
+        if context.get("is_lead"):
+            counts["questions"] += questions.unanswered(project).count()
+            counts["quality"] += double_review.unsettled(project).count()
+    return counts
+
+
+@register.filter
+def with_count(label: str, count: int) -> str:
+    if not count:
+        return label
+    badge = '<span class="badge info">{}<span class="visually-hidden"> waiting</span></span>'
+    return format_html("{}&nbsp;" + badge, label, intcomma(count))

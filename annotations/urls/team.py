@@ -1,11 +1,11 @@
 from django.urls import include, path
 
-from annotations.views import history, quality, team
+from annotations.views import history, quality, questions, team
 
 pages = [
     path("history/", history.history, name="history"),
     path("history/undo/", history.undo, name="history-undo"),
-    path("questions/", history.questions, name="questions"),
+    path("questions/", questions.page, name="questions"),
     path("team/", team.team, name="team"),
     path("team/invitations/", team.invite, name="team-invite"),
     path("team/invitations/<int:pk>/withdraw/", team.withdraw, name="team-withdraw"),

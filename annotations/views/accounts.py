@@ -1,6 +1,6 @@
 """Logging in, the first account, invitations, passwords and API tokens."""
 
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.conf import settings
@@ -18,8 +18,9 @@ from django.views.decorators.http import require_POST
 
 from annotations.http import full_address
 from annotations.models import ApiToken, Installation
-from annotations.services.accounts import accounts, members, throttle
+from annotations.services.accounts import accounts, members, passwords, throttle
 from annotations.services.knowledge import wikidata
+from annotations.views import shown_once
 from annotations.views.base import Request
 from linking.errors import DelicateError
 
@@ -56,7 +57,7 @@ class LoginForm(auth_forms.AuthenticationForm):
         if self.errors:
             return self.cleaned_data
         username = self.cleaned_data["username"]
-        subject = f"{'known' if self._knows(username) else 'new'} browser:{username}"
+        subject = throttle.password_subjects(username)["known" if self._knows(username) else "new"]
         try:
             throttle.count(subject)
         except throttle.Throttled as error:
@@ -81,6 +82,7 @@ class Login(auth_views.LoginView):
         return super().get_context_data(needs_setup=accounts.setup_token() is not None, **more)
 
     def form_valid(self, form: auth_forms.AuthenticationForm) -> HttpResponse:
+        passwords.settle(form.get_user())
         return _remembering(super().form_valid(form), form.get_user())
 
     def form_invalid(self, form: auth_forms.AuthenticationForm) -> HttpResponse:
@@ -148,9 +150,6 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
 
 class ResetRequest(auth_views.PasswordResetView):
     template_name = "accounts/reset.html"
-    email_template_name = "accounts/reset_mail.txt"
-    subject_template_name = "accounts/reset_subject.txt"
-    success_url = reverse_lazy("login")
 
     def get_context_data(self, **more: Any) -> dict[str, Any]:
         return super().get_context_data(by_mail=bool(settings.DELICATE_EMAIL_URL), **more)
@@ -158,23 +157,38 @@ class ResetRequest(auth_views.PasswordResetView):
     def form_valid(self, form: auth_forms.PasswordResetForm) -> HttpResponse:
         if not settings.DELICATE_EMAIL_URL:
             raise DelicateError("This installation sends no mail. Ask its operator for a link.")
-        throttle.count(f"mail:{form.cleaned_data['email'].casefold()}", RESET_MAILS)
-        self.extra_email_context = {"site": full_address(self.request, "/").rstrip("/")}
-        messages.info(self.request, "If an account has that address, a link is on its way to it.")
-        return super().form_valid(form)
+        address = form.cleaned_data["email"]
+        throttle.count(f"mail:{address.casefold()}", RESET_MAILS)
+        for user in form.get_users(address):
+            passwords.mail_link(cast(User, user), full_address(self.request, "/").rstrip("/"))
+        messages.info(
+            self.request,
+            "If an account has that address, a link is sent to it. If none arrives, ask the "
+            "operator of this installation.",
+        )
+        return redirect("login")
+
+
+def _password_changed(request: HttpRequest, response: HttpResponse, user: User) -> HttpResponse:
+    revoked = " Your API tokens are revoked: make new ones." if passwords.changed(user) else ""
+    messages.success(request, f"Your password is changed.{revoked}")
+    return _remembering(response, user)
+
+
+def _count_guess(request: HttpRequest) -> None:
+    throttle.count(throttle.password_subjects(request.user.get_username())["logged-in"])
 
 
 class Reset(auth_views.PasswordResetConfirmView):
     post_reset_login = True
+    token_generator = passwords.tokens
     success_url = reverse_lazy("home")
 
     def get_template_names(self) -> list[str]:
         return ["accounts/password.html" if self.validlink else "accounts/dead_link.html"]
 
     def form_valid(self, form: Any) -> HttpResponse:
-        # Whoever had the old password may have made tokens with it.
-        form.user.api_tokens.all().delete()
-        return _remembering(super().form_valid(form), form.user)
+        return _password_changed(self.request, super().form_valid(form), form.user)
 
 
 class ChangePassword(auth_views.PasswordChangeView):
@@ -182,12 +196,11 @@ class ChangePassword(auth_views.PasswordChangeView):
     success_url = reverse_lazy("account")
 
     def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
-        throttle.count(f"password:{request.user.pk}")
+        _count_guess(request)
         return super().post(request, *args, **kwargs)
 
     def form_valid(self, form: Any) -> HttpResponse:
-        messages.success(self.request, "Your password is changed.")
-        return _remembering(super().form_valid(form), form.user)
+        return _password_changed(self.request, super().form_valid(form), form.user)
 
 
 class EmailForm(forms.Form):
@@ -206,7 +219,7 @@ def account(request: Request) -> HttpResponse:
     user = request.user
     form = EmailForm(request.POST or None, initial={"email": user.email})
     if form.is_valid():
-        throttle.count(f"password:{user.pk}")
+        _count_guess(request)
         if user.check_password(form.cleaned_data["password"]):
             user.email = form.cleaned_data["email"]
             user.save(update_fields=["email"])
@@ -216,14 +229,16 @@ def account(request: Request) -> HttpResponse:
     context = {"form": form, "token_form": TokenForm(), "tokens": user.api_tokens.order_by("pk")}
     if user.is_staff:
         context["others"] = User.objects.exclude(pk=user.pk).order_by("username")
+        context["undelivered"] = passwords.undelivered()
     return render(request, "accounts/account.html", context)
 
 
-@require_POST
 @never_cache
 def create_token(request: Request) -> HttpResponse:
+    if request.method != "POST":
+        return shown_once.show(request, "accounts/token.html", "account")
     token, secret = accounts.create_token(request.user, request.POST.get("name", ""))
-    return render(request, "accounts/token.html", {"token": token, "secret": secret})
+    return shown_once.hand_over(request, name=token.name, secret=secret)
 
 
 @require_POST
@@ -233,9 +248,10 @@ def revoke_token(request: Request, pk: int) -> HttpResponse:
     return redirect("account")
 
 
-@require_POST
 @never_cache
 def reset_link(request: Request) -> HttpResponse:
+    if request.method != "POST":
+        return shown_once.show(request, "accounts/reset_link.html", "account")
     username = request.POST.get("username", "")
-    link = full_address(request, accounts.reset_path(request.user, username))
-    return render(request, "accounts/reset_link.html", {"username": username, "secret": link})
+    link = full_address(request, passwords.reset_path(request.user, username))
+    return shown_once.hand_over(request, username=username, secret=link)

@@ -8,6 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.dateformat import format as format_date
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
@@ -18,7 +19,7 @@ from annotations.models import Invitation, Project, Role, State
 from annotations.services.accounts import members
 from annotations.services.review import review
 from annotations.services.team import team_statistics
-from annotations.views import inputs
+from annotations.views import inputs, shown_once
 from annotations.views.base import Request, project_view
 
 PAGE = 50
@@ -69,13 +70,17 @@ def _charts(figures: team_statistics.TeamStatistics) -> list[charts.Chart]:
 
 
 @project_view(Role.LEAD)
-@require_POST
 @never_cache
 def invite(request: Request, project: Project) -> HttpResponse:
+    if request.method != "POST":
+        return shown_once.show(
+            request, "team/invitation.html", reverse("team", args=[project.slug])
+        )
     asked = inputs.read(request.POST, **InvitationForm().fields)
     invitation, token = members.invite(request.user, project, **asked)
     link = full_address(request, reverse("join", args=[token]))
-    return render(request, "team/invitation.html", {"invitation": invitation, "secret": link})
+    until = format_date(timezone.localtime(invitation.expires_at), "j F Y")
+    return shown_once.hand_over(request, secret=link, until=until, **asked)
 
 
 @project_view(Role.LEAD)
@@ -91,11 +96,17 @@ def member(request: Request, project: Project) -> HttpResponse:
     asked = inputs.read(request.POST, username=inputs.text(), role=inputs.text())
     name = asked["username"]
     if "remove" in request.POST:
-        members.remove(request.user, project, name)
+        changed = members.remove(request.user, project, name)
         messages.success(request, f"{name} has left {project}. Their decisions stay.")
     else:
-        members.set_role(request.user, project, **asked)
+        changed = members.set_role(request.user, project, **asked)
         messages.success(request, f"The role of {name} is now {asked['role']}.")
+    if count := changed.unassigned:
+        theirs = f"{count:,} document{pluralize(count)} assigned to {name}"
+        messages.warning(request, f"{theirs} now {pluralize(count, 'has,have')} no editor.")
+    if count := changed.invitations_ended:
+        theirs = f"{count:,} open invitation{pluralize(count)} made by {name}"
+        messages.warning(request, f"{theirs} {pluralize(count, 'has,have')} ended.")
     still_leads = project.memberships.filter(user=request.user, role=Role.LEAD).exists()
     return redirect("team", project.slug) if still_leads else redirect("home")
 

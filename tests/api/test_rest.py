@@ -22,6 +22,7 @@ EDITORS_WRITE = (
     "entities",
     "undo",
     "readings",
+    "questions/{id}/seen",
     "double-review/{id}/answer",
     "documents/{id}/complete",
 )

@@ -9,7 +9,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
-from annotations.models import ApiToken, Attempt, Installation, Invitation
+from annotations.models import ApiToken, Attempt, Installation, Invitation, PasswordReset
 from annotations.services.accounts import accounts, members, throttle
 from annotations.services.projects import projects
 from linking.errors import DelicateError
@@ -70,7 +70,7 @@ def test_only_the_operator_makes_reset_links_and_they_work_once(client, lead, ed
     ask = reverse("account-reset-link"), {"username": "editor1"}
     assert client.post(*ask).status_code == 403
     User.objects.filter(pk=lead.pk).update(is_staff=True)
-    path = client.post(*ask).context["secret"]
+    path = client.post(*ask, follow=True).context["secret"]
     _, secret = accounts.create_token(editor, "script")
     other = Client()
     assert other.post(other.get(path).url, RESET).status_code == 302
@@ -86,7 +86,7 @@ def test_reset_by_mail_links_to_the_public_address(client, editor, settings, mai
     assert client.post(*ask).status_code == 400 and not mailoutbox
     settings.DELICATE_EMAIL_URL, settings.DELICATE_URL = "smtp://mail", "http://edition.example"
     assert [client.post(*ask).status_code for _ in range(4)] == [302, 302, 302, 400]
-    path = re.search(r"http://edition\.example(/reset/\S+)", mailoutbox[0].body)[1]
+    path = re.search(r"http://edition\.example(/reset/\S+)", mailoutbox[-1].body)[1]
     client.post(client.get(path).url, RESET)
     assert log_in(Client(), PASSWORD, "editor1") == 302
 
@@ -102,7 +102,7 @@ def test_changing_password_or_address_needs_the_password(client, editor):
 
 def test_a_token_is_shown_once_stored_hashed_and_revoked_by_its_owner(client, editor, lead):
     client.force_login(editor)
-    secret = client.post("/account/tokens/", {"name": "script"}).context["secret"]
+    secret = client.post("/account/tokens/", {"name": "script"}, follow=True).context["secret"]
     token = ApiToken.objects.get()
     assert secret not in client.get("/account/").text + str(vars(token))
     accounts.revoke_token(lead, token.pk)
@@ -139,3 +139,58 @@ def test_a_project_keeps_a_lead_and_a_leaver_keeps_nothing(project, lead, editor
     members.remove(editor, project, "lead")
     assert not Invitation.objects.exists()
     assert project.documents.get().assignee is None
+
+
+def test_a_new_password_ends_the_tokens_and_links_of_the_old_one(client, editor):
+    _, secret = accounts.create_token(editor, "script")
+    client.force_login(editor)
+    path = link("editor1")
+    page = client.post("/account/password/", {"old_password": "secret", **RESET}, follow=True)
+    assert "tokens are revoked" in page.text and accounts.user_for_token(secret) is None
+    assert "no longer works" in Client().get(path, follow=True).text
+
+
+def test_a_second_reset_link_ends_the_first_even_once_it_is_open(client, editor):
+    opened = client.get(link("editor1")).url
+    second = link("editor1")
+    assert "no longer works" in client.post(opened, RESET).text
+    assert client.post(client.get(second).url, RESET).status_code == 302
+
+
+def test_a_reset_lets_a_locked_out_owner_in_from_any_browser(client, lead):
+    own = Client()
+    log_in(own, "secret")
+    for browser in (own, client):
+        assert [log_in(browser, "guess") for _ in range(throttle.LIMIT + 1)][-1] == 429
+    own.post(own.get(link("lead")).url, RESET)
+    assert log_in(own, PASSWORD) == log_in(Client(), PASSWORD) == 302
+
+
+@pytest.mark.parametrize(
+    "path, form, table",
+    [
+        ("/p/letters/team/invitations/", {"role": "editor"}, Invitation),
+        ("/account/tokens/", {"name": "script"}, ApiToken),
+        ("/account/reset-link/", {"username": "editor1"}, PasswordReset),
+    ],
+)
+def test_reloading_a_secrets_page_makes_no_second(client, lead, editor, path, form, table):
+    User.objects.filter(pk=lead.pk).update(is_staff=True)
+    client.force_login(lead)
+    page = client.post(path, form, follow=True)
+    made, secret = list(table.objects.values()), page.context["secret"]
+    assert page.request["REQUEST_METHOD"] == "GET" and secret in page.text
+    again = client.get(page.request["PATH_INFO"], follow=True).text
+    assert "shown only once" in again and secret not in again + str(dict(client.session))
+    assert list(table.objects.values()) == made and len(made) == 1
+
+
+def test_a_lead_is_told_what_a_demoted_member_held(client, project, lead, member):
+    second = member("lead2", "lead")
+    project.documents.create(path="a.txt", assignee=second)
+    members.invite(second, project, "editor")
+    client.force_login(lead)
+    form = {"username": "lead2", "role": "viewer"}
+    page = client.post("/p/letters/team/member/", form, follow=True).text
+    assert "1 document assigned to lead2 now has no editor" in page
+    assert "1 open invitation made by lead2 has ended" in page

@@ -14,6 +14,7 @@ from annotations.services.team import activity, team_statistics
 from annotations.services.team.activity import Selection
 from annotations.views import history as views
 from linking.errors import DelicateError
+from tests.api.test_rest import ROOT, as_user
 
 pytestmark = pytest.mark.usefixtures("items")
 
@@ -131,3 +132,46 @@ def test_documents_are_assigned_by_tick_or_by_filter(client, project, lead, edit
     client.post(f"{address}?title=Letter 2", {"username": "editor1", "all": ""})
     assigned = project.documents.exclude(assignee=None).values_list("pk", "assignee")
     assert dict(assigned) == {first: lead.pk, second: editor.pk}
+
+
+def test_an_undo_from_a_minute_on_lists_what_goes_and_can_be_undone(
+    client, project, lead, editor, write, decide, answers, settings
+):
+    settings.TIME_ZONE = "Europe/Rome"
+    mentions = write("[Bruto] [Cassio] [Casca]")
+    for mention, at in zip(mentions, ["12:59:59", "13:00:00", "13:30:59"], strict=True):
+        batch = decide(editor, [mention], "Q1")
+        Batch.objects.filter(pk=batch.pk).update(created_at=f"2024-01-10T{at}Z")
+    decide(lead, mentions[2:], "Q2")
+    client.force_login(lead)
+    period = "since=2024-01-10&since_time=14:00&until=2024-01-10&until_time=14:30"
+    address = f"/p/letters/history/undo/?person=editor1&{period}"
+    listed = client.get(address).context["effects"]
+    assert [(line.mention.surface, e.changes, e.answer.state) for e, line in listed] == [
+        ("Cassio", True, "open"),
+        ("Casca", False, "linked"),
+    ]
+    assert answers(mentions) == ["Q1", "Q1", "Q2"]
+    page = client.post(address, follow=True)
+    assert answers(mentions) == ["Q1", "open", "Q2"]
+    assert "Nothing was left to undo" in client.post(address, follow=True).text
+    back = f"/p/letters/history/undo/?batch={project.batches.latest('pk').pk}"
+    assert back in page.text and client.get(back).context["preview"] == activity.Preview(1, 1, 0)
+    client.post(back)
+    assert answers(mentions) == ["Q1", "Q1", "Q2"]
+
+
+def test_the_api_previews_and_undoes_from_a_moment_and_back(lead, editor, write, decide, answers):
+    mentions = write("[a] [b]")
+    decide(editor, mentions[:1], "Q1")
+    chosen = {"person": "editor1", "since": timezone.now().isoformat()}
+    decide(editor, mentions[1:], "Q1")
+    api = as_user(lead)
+    [effect] = api.get(f"{ROOT}undo/effects/", chosen).data["results"]
+    assert (effect["mention"], effect["answer"]["state"]) == (mentions[1].pk, "open")
+    undone = api.post(f"{ROOT}undo/", chosen).data["batch"]
+    assert answers(mentions) == ["Q1", "open"]
+    api.post(f"{ROOT}undo/", {"batch": undone})
+    assert answers(mentions) == ["Q1", "Q1"]
+    for odd, status in [("noon", 400), (5, 400), ([], 400), ("9999-12-31T23:59-23:00", 200)]:
+        assert api.post(f"{ROOT}undo/", {"since": odd}).status_code == status

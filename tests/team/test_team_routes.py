@@ -30,9 +30,9 @@ ROUTES = {
     "entity-split": ("entity", None, "editor"),
     "history": (None, "viewer", "viewer"),
     "history-undo": (None, "editor", "editor"),
-    "questions": (None, "viewer", "viewer"),
+    "questions": (None, "viewer", "lead"),
     "team": (None, "lead", "lead"),
-    "team-invite": (None, None, "lead"),
+    "team-invite": (None, "lead", "lead"),
     "team-withdraw": ("invitation", None, "lead"),
     "team-member": (None, None, "lead"),
     "team-assign": (None, "lead", "lead"),
@@ -45,6 +45,7 @@ ROUTES = {
     "quality-audit": ("sample", "viewer", "lead"),
     "quality-reading": ("reading", "editor", "editor"),
 }
+REDIRECTS = ["quality-next", "team-invite"]
 # Pages whose template another route shows too.
 ALIKE = ["entity", "entity-new", "entity-identify", "entity-merge", "quality-audit"]
 
@@ -93,7 +94,7 @@ def address(name, rows):
 
 
 def pages(project, rows):
-    readable = [name for name, (_, role, _) in ROUTES.items() if role and name != "quality-next"]
+    readable = [name for name, (_, role, _) in ROUTES.items() if role and name not in REDIRECTS]
     other = project.entities.get(qid="Q1").pk
     return [
         *(address(name, rows) for name in readable),

@@ -5,7 +5,7 @@ from django.conf import settings
 from django.urls import reverse
 
 from annotations.management import base
-from annotations.services.accounts import accounts
+from annotations.services.accounts import accounts, passwords
 from linking.errors import DelicateError
 
 
@@ -17,7 +17,7 @@ class Command(base.Command):
 
     def handle(self, *args: Any, username: str | None, **options: Any) -> None:
         if username:
-            path = accounts.reset_path(None, username)
+            path = passwords.reset_path(None, username)
         elif token := accounts.setup_token():
             path = reverse("setup", args=[token])
         else:

@@ -1,15 +1,12 @@
-"""The first account, password resets and API tokens."""
+"""The first account, the operator and API tokens."""
 
 import hashlib
 import secrets
 
 from django.contrib.auth.models import User
-from django.contrib.auth.tokens import default_token_generator
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.urls import reverse
 from django.utils.crypto import constant_time_compare, salted_hmac
-from django.utils.http import urlsafe_base64_encode
 
 from annotations.models import ApiToken, Installation, Project, Role
 from annotations.services.database.validation import save_valid
@@ -54,19 +51,6 @@ def set_up(token: str, user: User, wikidata_contact: str = "") -> User:
 def require_operator(user: User | None) -> None:
     if user is not None and not user.is_staff:
         raise PermissionDenied("Only the operator of this installation may do this.")
-
-
-def reset_path(operator: User | None, username: str) -> str:
-    """A link that sets an account's password once.
-
-    Leads cannot make one, since the account may belong to other people's projects.
-    """
-    require_operator(operator)
-    user = User.objects.filter(username=username).first()
-    if user is None:
-        raise DelicateError(f"There is no account called “{username}”.")
-    uid = urlsafe_base64_encode(str(user.pk).encode())
-    return reverse("password_reset_confirm", args=[uid, default_token_generator.make_token(user)])
 
 
 def create_token(user: User, name: str) -> tuple[ApiToken, str]:

@@ -1,8 +1,8 @@
 """Who is in a project, and which documents are theirs."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 
 from django.contrib.auth.models import User
@@ -64,34 +64,44 @@ def join(token: str, user: User) -> Project:
     return project
 
 
-@contextmanager
-def _changing(user: User | None, project: Project, username: str) -> Iterator[Membership]:
-    """Change a membership, then drop invitations and assignments that it no longer allows."""
+@dataclass(frozen=True)
+class Changed:
+    """A membership that was changed, and what had to go with its old role."""
+
+    member: Membership
+    unassigned: int
+    invitations_ended: int
+
+
+def set_role(user: User | None, project: Project, username: str, role: str) -> Changed:
+    def change(member: Membership) -> None:
+        member.role = role
+        save_valid(member)
+
+    return _change(user, project, username, change)
+
+
+def remove(user: User | None, project: Project, username: str) -> Changed:
+    """Remove a member. Their decisions stay, under their name."""
+    return _change(user, project, username, Membership.delete)
+
+
+def _change(
+    user: User | None, project: Project, username: str, change: Callable[[Membership], object]
+) -> Changed:
     with project.locked():
         access.require(user, project, Role.LEAD)
         member = project.memberships.filter(user__username=username).first()
         if member is None:
             raise DelicateError(f"“{username}” is not a member of {project}.")
-        yield member
+        change(member)
         leads = project.memberships.filter(role=Role.LEAD).values("user")
         if not leads.exists():
             raise DelicateError("A project needs a lead. Make someone else a lead first.")
-        project.invitations.filter(author=member.user_id).exclude(author__in=leads).delete()
+        invitations = project.invitations.filter(author=member.user_id).exclude(author__in=leads)
         theirs = project.documents.filter(assignee=member.user_id)
-        theirs.exclude(assignee__in=editors(project)).update(assignee=None)
-
-
-def set_role(user: User | None, project: Project, username: str, role: str) -> Membership:
-    with _changing(user, project, username) as member:
-        member.role = role
-        save_valid(member)
-    return member
-
-
-def remove(user: User | None, project: Project, username: str) -> None:
-    """Remove a member. Their decisions stay, under their name."""
-    with _changing(user, project, username) as member:
-        member.delete()
+        unassigned = theirs.exclude(assignee__in=editors(project)).update(assignee=None)
+        return Changed(member, unassigned, invitations.delete()[0])
 
 
 def editors(project: Project) -> QuerySet[User]:

@@ -33,5 +33,10 @@ def count(subject: str, limit: int = LIMIT) -> None:
         raise Throttled(f"Too many attempts. Try again in {WINDOW_MINUTES} minutes.")
 
 
-def clear(subject: str) -> None:
-    Attempt.objects.filter(subject=_digest(subject)).delete()
+def clear(*subjects: str) -> None:
+    Attempt.objects.filter(subject__in=map(_digest, subjects)).delete()
+
+
+def password_subjects(username: str) -> dict[str, str]:
+    """An account's counters: logins from known and from new browsers, and its own pages."""
+    return {way: f"{way} browser:{username}" for way in ("known", "new", "logged-in")}

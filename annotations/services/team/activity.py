@@ -97,11 +97,11 @@ def changes(project: Project, chosen: Selection) -> QuerySet[EntityChange]:
     return rows.filter(chosen.change_filter())
 
 
-def batches(project: Project, chosen: Selection) -> QuerySet[Batch]:
+def batches(project: Project, chosen: Selection, hidden: Collection[int] = ()) -> QuerySet[Batch]:
     """The actions that hold something of the selection, newest first."""
     found = project.batches.filter(chosen.batch_filter()).order_by("-pk")
     if narrower := chosen.decision_filter():
-        deciding = Decision.objects.filter(narrower).values("batch")
+        deciding = Decision.objects.filter(narrower).exclude(mention__in=hidden).values("batch")
         changing = EntityChange.objects.filter(chosen.change_filter()).values("batch")
         return found.filter(pk__in=deciding.union(changing))
     return found.filter(part_of=None)
@@ -158,6 +158,10 @@ def _undoable(
     return decisions(project, chosen).filter(work), changes(project, chosen).filter(work)
 
 
+def require_right(user: User | None, project: Project, chosen: Selection) -> None:
+    undo.require_right(user, project, *_undoable(project, chosen))
+
+
 @dataclass(frozen=True)
 class Preview:
     """`reverting` mentions would change; `superseded` ones have been decided again, and stay."""
@@ -168,8 +172,8 @@ class Preview:
 
 
 def preview(user: User | None, project: Project, chosen: Selection) -> Preview:
+    require_right(user, project, chosen)
     rows, edits = _undoable(project, chosen)
-    undo.require_right(user, project, rows, edits)
     original = Coalesce("undoes", "pk", output_field=BigIntegerField())
     latest = (
         Q(mention__decision=None)
@@ -216,7 +220,7 @@ class UndoProgress:
 
 def undo_selection(user: User | None, project: Project, chosen: Selection) -> UndoProgress:
     """Undo decisions and changes to the register. What does not fit in a step goes to a job."""
-    undo.require_right(user, project, *_undoable(project, chosen))
+    require_right(user, project, chosen)
     if chosen.batch and _is_being_made(project, chosen.batch):
         raise DelicateError("That undo is still running. Take it back once it has finished.")
     if chosen.up_to is None:
