@@ -27,6 +27,8 @@ ROUTES = {
     "entity-edit": ("entity", "editor", "editor"),
     "entity-identify": ("entity", "editor", "editor"),
     "entity-merge": ("entity", "editor", "editor"),
+    "entity-settle": ("entity", None, "editor"),
+    "register-duplicates": (None, "viewer", "editor"),
     "entity-split": ("entity", None, "editor"),
     "history": (None, "viewer", "viewer"),
     "history-undo": (None, "editor", "editor"),

@@ -5,11 +5,11 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_list_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
-from annotations.models import Entity, Project, Role, limits
+from annotations.models import Entity, Mention, Project, Role, limits
 from annotations.models.encoding import entity_types
 from annotations.services.register import fields, register
 from annotations.views import inputs
@@ -107,13 +107,15 @@ def split(request: Request, project: Project, pk: int) -> HttpResponse:
         request.POST, target=inputs.number(), label=inputs.text(limits.MAX_LABEL), qid=inputs.text()
     )
     ticked = [value.partition(":") for value in request.POST.getlist("mention")]
-    seen = zip(*(inputs.numbers(row[side] for row in ticked) for side in (0, 2)), strict=True)
+    seen = {inputs.whole(mention): inputs.whole(revision) for mention, _, revision in ticked}
+    if seen:
+        get_list_or_404(Mention.with_vanished, project=project, pk__in=list(seen)[:1])
     given = {name: asked[name] for name in ("label", "qid") if asked[name]}
     into = entry_or_404(project, asked["target"]) if asked["target"] else given
     try:
         if not ticked:
             raise DelicateError("Nothing was moved: tick the lines to move first.")
-        outcome = register.split(request.user, project, entry, dict(seen), into)
+        outcome = register.split(request.user, project, entry, seen, into)
     except DelicateError as error:
         messages.error(request, str(error))
         return redirect("entity", project.slug, pk)
