@@ -4,8 +4,8 @@ from typing import Any
 
 from celery import signals
 
-from annotations.services.jobs import health, kinds, runner
-from annotations.services.projects import upkeep
+from annotations.services.jobs import kinds, runner
+from annotations.services.projects import health, upkeep
 from worker import broker, lifeline, long_jobs
 from worker.app import app
 

@@ -7,9 +7,9 @@ from rest_framework import mixins, serializers
 from annotations.api.base import Body, Data, Endpoint, action, operation
 from annotations.models import ApiToken, Heartbeat
 from annotations.services.accounts import accounts
-from annotations.services.jobs import health
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base, vectors
+from annotations.services.projects import health
 
 
 class TokenSerializer(serializers.ModelSerializer):

@@ -6,7 +6,7 @@ from django.shortcuts import render
 
 from annotations.models import Installation, Job
 from annotations.services.accounts import accounts
-from annotations.services.jobs import health
+from annotations.services.projects import health
 from annotations.views.base import Request
 
 

@@ -4,6 +4,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils import timezone
 from django.views.decorators.http import require_POST
 from django_htmx.http import trigger_client_event
 
@@ -14,6 +15,7 @@ from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.projects import archive, overview, projects
 from annotations.services.suggestions import freshness
+from annotations.views import inputs
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError
 
@@ -49,11 +51,13 @@ def project_overview(request: Request, project: Project) -> HttpResponse:
 
 @project_view(Role.VIEWER)
 def activity(request: Request, project: Project) -> HttpResponse:
-    now = overview.activity(project)
-    response = render(request, "jobs/progress.html", {"activity": now})
-    if "busy" in request.GET and not now.running:
-        trigger_client_event(response, "jobs-finished")
-    return response
+    """`since` is when the page was drawn, or last told that its jobs had finished."""
+    since = inputs.read(request.GET, since=forms.DateTimeField(required=False))["since"]
+    now, clock = overview.activity(project), timezone.now()
+    finished = not now.running and ("busy" in request.GET or overview.ended_since(project, since))
+    context = {"activity": now, "since": (clock if finished else since or clock).isoformat()}
+    response = render(request, "jobs/progress.html", context)
+    return trigger_client_event(response, "jobs-finished") if finished else response
 
 
 @require_POST

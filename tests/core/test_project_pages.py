@@ -1,6 +1,10 @@
+import re
+from html import unescape
+
 import pytest
 
 from annotations.models import Project
+from annotations.services.jobs import runner
 from annotations.services.learning import training
 from tests.accessibility import assert_accessible, logged_in_page
 from tests.core.test_learning import accept_all
@@ -64,3 +68,16 @@ def test_pages_are_accessible(browser, live_server, client, samples, lead):
         assert_accessible(page)
     assert page.locator("svg.chart").count() == 3
     assert not page.faults
+
+
+def test_a_page_hears_of_a_job_that_ended_before_its_first_poll(client, project, lead):
+    client.force_login(lead)
+    page = client.post("/p/letters/archive/", follow=True).text
+    runner.drain("archive")
+
+    def poll(html):
+        return client.get(unescape(re.search(r'hx-get="(/p/letters/activity/[^"]*)', html)[1]))
+
+    first = poll(page)
+    assert "jobs-finished" in first.headers["HX-Trigger"]
+    assert "HX-Trigger" not in poll(first.text).headers

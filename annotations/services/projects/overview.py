@@ -2,15 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db.models import Count, Max, Q, Sum
 from django.utils import timezone
 
 from annotations.models import Job, Project, State
 from annotations.models.mentions import UNDECIDED
-from annotations.services.jobs import health, kinds
+from annotations.services.jobs import kinds
 from annotations.services.jobs.kinds import KINDS
+from annotations.services.projects import health
 from annotations.services.suggestions import freshness
 
 SHOW_FAILURES_FOR = timedelta(days=1)
@@ -76,6 +77,13 @@ def activity(project: Project) -> Activity:
         failures=[{"label": KINDS[kind].label, "error": error} for kind, error in failed],
         stalled=bool(health.unserved(health.alive()) & {row["queue"] for row in rows}),
     )
+
+
+def ended_since(project: Project, moment: datetime | None) -> bool:
+    """Whether a job has ended that a page drawn at that moment would not know of."""
+    routine = [name for name, kind in KINDS.items() if kind.routine]
+    ended = project.jobs.exclude(kind__in=routine)
+    return moment is not None and ended.filter(finished_at__gt=moment).exists()
 
 
 def _shown(project: Project, kind: str) -> bool:

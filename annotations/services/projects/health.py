@@ -13,6 +13,7 @@ from django.db.models import Count, Min, Q
 from django.utils import timezone
 
 from annotations.models import Heartbeat, Job
+from annotations.services.accounts import passwords
 from annotations.services.jobs.kinds import LIGHT, QUEUES
 
 logger = logging.getLogger(__name__)
@@ -72,6 +73,9 @@ def check() -> Health:
     free = shutil.disk_usage(settings.DELICATE_HOME).free
     if free < LOW_DISK_BYTES:
         problems.append("The disk is nearly full.")
+    problems += [
+        f"The reset mail for {r.user} was not sent: {r.mail_error}" for r in passwords.undelivered()
+    ]
     queued = Q(status=Job.Status.QUEUED)
     queues = [
         {"name": queue}
