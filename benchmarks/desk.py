@@ -15,20 +15,13 @@ from tests.support.installation import Installation
 
 PRESSES = 60
 READING_SECONDS = 0.7
-# From the key going down until the next mention has been drawn, and until the answer is saved.
+# From the key going down until the reply to its save has been drawn.
 TIME_A_KEY = """() => {
-  const shown = () => document.querySelector("[name=seen]").value, before = shown();
   let pressed;
   addEventListener("keydown", (key) => (pressed = key.timeStamp), { once: true, capture: true });
-  const desk = document.getElementById("desk"), since = () => performance.now() - pressed;
-  const drawn = new Promise((done) => new MutationObserver((_, observer) => {
-    if (shown() === before) return;
-    observer.disconnect();
-    requestAnimationFrame(() => setTimeout(() => done(since())));
-  }).observe(desk, { childList: true, subtree: true }));
-  const saved = new Promise((done) =>
-    desk.addEventListener("htmx:afterSettle", () => done(since()), { once: true }));
-  window.took = Promise.all([drawn, saved]);
+  window.took = new Promise((done) => document.addEventListener("desk:shown", () => {
+    requestAnimationFrame(() => setTimeout(() => done(performance.now() - pressed)));
+  }, { once: true }));
 }"""
 
 
@@ -80,8 +73,10 @@ def requests(project: Any, client: Any) -> dict[str, Callable[[], object]]:
             data: dict[str, list[str]] = {}
             for name, value in form.form_values():
                 data.setdefault(name, []).append(value)
-            data["answer"] = form.xpath(f".//button[starts-with(@value, '{verb}')]/@value")[:1]
-            forms.append(client.post(form.action, data, headers={"HX-Request": "true"}))
+            button = form.xpath(f".//button[starts-with(@value, '{verb}')]")[0]
+            data["answer"] = [button.get("value")]
+            action = button.get("formaction", form.action)
+            forms.append(client.post(action, data, follow=True, headers={"HX-Request": "true"}))
             assert forms[0].status_code == 200, address
 
         return post
@@ -100,7 +95,7 @@ def requests(project: Any, client: Any) -> dict[str, Callable[[], object]]:
         "accept in the queue": answer("queue/", "link:"),
         "accept in a document": answer(document, "link:"),
         "accept 25 in a group": answer("group/", "link:"),
-        "undo 25 in a group": answer("group/", "undo:"),
+        "undo 25 in a group": answer("group/", "undo"),
     }
 
 
@@ -127,11 +122,12 @@ def in_chromium(project: Any, user: Any) -> dict[str, float | str]:
                     page.goto(f"/p/{project.slug}/review/{address or next(documents)}")
                 time.sleep(READING_SECONDS)
                 page.evaluate(TIME_A_KEY)
-                page.keyboard.press("Enter")
+                page.keyboard.press("1")
                 times.append(page.evaluate("window.took"))
-            for event, some in zip(("next", "saved"), zip(*times, strict=True), strict=True):
-                median, p95 = statistics.median(some), statistics.quantiles(some, n=20)[-1]
-                figures[f"{name}, key to {event}, median and p95 ms"] = f"{median:.0f}, {p95:.0f}"
+            median, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+            figures[f"{name}, key to saved and next, median and p95 ms"] = (
+                f"{median:.0f}, {p95:.0f}"
+            )
     assert not project.jobs.filter(status="failed").exists()
     rescored = project.mentions.filter(suggestion__batch__gt=project.followed_batch).count()
     return figures | {"mentions scored again meanwhile": rescored}

@@ -196,7 +196,7 @@ class Mentions(mixins.ListModelMixin, InProject):
     @action(detail=False, methods=["post"])
     @operation(body=RejectionSerializer, returns=OutcomeSerializer)
     def reject(self, data: Data) -> Outcome:
-        """Rule a candidate out, leaving the mentions open."""
+        """Rule a candidate out. A link to it goes, and any other answer stands."""
         return decisions.reject(self.user, self.project, data.pop("mentions"), **data)
 
 

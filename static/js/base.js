@@ -1,11 +1,31 @@
-// What every page does: say so when a request fails.
+// What every page shares: reading keys on any keyboard layout, and saying so when a request fails.
 "use strict";
 
-function failureReason(xhr) {
-  if (!xhr.status) return "The server cannot be reached.";
-  if (xhr.getResponseHeader("Content-Type")?.startsWith("text/plain")) return xhr.responseText;
-  const page = new DOMParser().parseFromString(xhr.responseText, "text/html");
-  return page.querySelector("[data-reason]")?.textContent ?? `The server answered ${xhr.status}.`;
+/** The names that a key may have in data-key: its character first, then its place on the keyboard. */
+function keyNames(event) {
+  const { key, code, shiftKey, altKey } = event;
+  if (event.metaKey || event.isComposing) return [];
+  // Many layouts type these with AltGr or Option. Other chords belong to the browser.
+  if (altKey || event.getModifierState("AltGraph")) return /^[[\]/?]$/.test(key) ? [key] : [];
+  if (event.ctrlKey) return [];
+  const names = [key.length === 1 ? key.toLowerCase() : key];
+  const [, row, place] = code.match(/^(Key|Digit)(.)$/) ?? [];
+  if (row === "Digit") return [...names, shiftKey ? `Shift+${place}` : place];
+  // Another alphabet's letters. Greek has ";" in the place of Q.
+  if (/[^\0-~]|;|^Dead$/.test(key)) {
+    names.push(place?.toLowerCase() ?? { BracketLeft: "[", BracketRight: "]", Slash: "/" }[code] ?? code);
+  }
+  return shiftKey && names.includes("x") ? ["Shift+x"] : names;
+}
+
+const LOGGED_OUT = "You are logged out. Log in again in another tab.";
+const isLoginPage = (address) => new URL(address).searchParams.has("next");
+
+function failureReason(status, type, text) {
+  if (!status) return "The server cannot be reached.";
+  if (type?.startsWith("text/plain")) return text;
+  const page = new DOMParser().parseFromString(text, "text/html");
+  return page.querySelector("[data-reason]")?.textContent ?? `The server answered ${status}.`;
 }
 
 (() => {
@@ -31,10 +51,9 @@ function failureReason(xhr) {
 
   // A session that has ended redirects to the login page, which must not be swapped in.
   document.addEventListener("htmx:beforeOnLoad", (event) => {
-    const { xhr } = event.detail;
-    if (new URL(xhr.responseURL).searchParams.has("next")) {
+    if (isLoginPage(event.detail.xhr.responseURL)) {
       event.preventDefault();
-      const reason = "You are logged out. Log in again in another tab, then reload this page.";
+      const reason = `${LOGGED_OUT} Then reload this page.`;
       if (htmx.trigger(event.target, "failed", { reason })) show(reason, isSaving(event));
     }
   });
@@ -43,8 +62,8 @@ function failureReason(xhr) {
   for (const name of ["htmx:responseError", "htmx:sendError", "htmx:timeout"]) {
     document.addEventListener(name, (event) => {
       const { xhr } = event.detail;
-      const detail = { reason: failureReason(xhr), refused: xhr.status === 400 };
-      if (htmx.trigger(event.target, "failed", detail)) show(detail.reason, isSaving(event));
+      const reason = failureReason(xhr.status, xhr.getResponseHeader("Content-Type"), xhr.responseText);
+      if (htmx.trigger(event.target, "failed", { reason })) show(reason, isSaving(event));
     });
   }
 

@@ -2,6 +2,7 @@
 
 const boxes = () => [...document.querySelectorAll(".concordance [type=checkbox]")];
 const spelling = (box) => box.closest("li").dataset.spelling;
+const line = (box) => box.value.split(":")[0];
 let cursor = null;
 
 function moveTo(box, options) {
@@ -17,23 +18,28 @@ function tick(chosen, checked) {
   for (const box of chosen) box.checked = checked;
   const count = document.querySelector("[data-ticked]");
   if (count) count.textContent = boxes().filter((box) => box.checked).length;
+  const address = new URL(location);
+  address.searchParams.delete("unticked");
+  for (const box of boxes()) if (!box.checked) address.searchParams.append("unticked", line(box));
+  history.replaceState(history.state, "", address);
 }
 
 export function arrive() {
+  // The cursor stays when candidates arrive for the same lines.
+  const same = cursor?.closest("ol").children.length === boxes().length && boxes().find((box) => box.value === cursor.value);
   cursor = null;
   if (!boxes().length) return;
-  moveTo(boxes()[0], { preventScroll: true });
+  moveTo(same || boxes()[0], { preventScroll: true });
   const edge = (selector) => document.querySelector(selector).getBoundingClientRect();
-  const hidden = edge(".concordance").bottom - edge(".status").top;
-  scrollBy(0, Math.min(hidden, edge(".sheet").top));
+  // On a narrow screen the panel lies below the lines.
+  const floor = edge(".panel").left < edge(".sheet").right ? edge(".panel") : edge(".status");
+  scrollBy(0, Math.min(edge(".concordance").bottom - floor.top, edge(".sheet").top));
 }
 
-export const touched = () => boxes().some((box) => !box.checked);
-
-export function press({ key, shiftKey }) {
+export function press(names, shiftKey) {
   if (!cursor) return false;
-  const step = { arrowdown: 1, j: 1, arrowup: -1, k: -1 }[key.toLowerCase()];
-  if (key === " ") tick([cursor], !cursor.checked);
+  const step = names.map((name) => ({ ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 })[name]).find(Boolean);
+  if (names.includes(" ")) tick([cursor], !cursor.checked);
   else if (step) {
     const next = boxes()[boxes().indexOf(cursor) + step] ?? cursor;
     if (shiftKey) tick([next], cursor.checked);
@@ -57,7 +63,9 @@ document.addEventListener("click", ({ target, shiftKey }) => {
   const wanted = target.closest("[data-ticks]")?.dataset.ticks;
   if (!wanted) return;
   const alike = all.filter((box) => spelling(box) === spelling(cursor));
-  if (wanted === "spelling") tick(alike, !cursor.checked);
+  // A line that was just unticked takes its spelling with it.
+  const even = alike.every((box) => box.checked === cursor.checked);
+  if (wanted === "spelling") tick(alike, even ? !cursor.checked : cursor.checked);
   else if (wanted === "all") tick(all, !all.every((box) => box.checked));
   else {
     tick(all, false);

@@ -1,106 +1,97 @@
-// The desk's keyboard. A key presses the button that names it in data-key.
+// The desk's keyboard and mouse. A key presses the control that names it in data-key.
 //
-// While a request is under way keys wait in line, and each then meets the screen that the key
-// before it produced. The server renders everything; this file keeps no state about mentions.
+// The server renders everything, and the address holds the state; this file keeps none about names.
 
-import * as ahead from "./ahead.js";
 import * as concordance from "./concordance.js";
 import * as reading from "./reading.js";
+import * as requests from "./requests.js";
+import * as search from "./search.js";
 
-const $ = (selector, within = document) => within.querySelector(selector);
-const desk = $("#desk");
-const waiting = [];
-let busy = false;
-let retry = null;
-
+const $ = (selector, root = document) => root.querySelector(selector);
 const openDialog = () => [...document.querySelectorAll("dialog[open]")].pop();
-const hits = () => [...document.querySelectorAll("#results .hit button")];
-const isField = (element) => element?.matches("input:not([type=checkbox]), textarea, select");
+const visible = (element) => element.getClientRects().length > 0;
+// Arrows answer nothing, so those pressed during a request wait for it.
+const arrows = [];
+let rulingOut = false;
 
-function buttonFor({ key, code, shiftKey }) {
-  const names = [key.length === 1 ? key.toLowerCase() : key];
-  if (shiftKey && code.startsWith("Digit")) names.push(`Shift+${code.slice(5)}`);
-  const buttons = [...document.querySelectorAll("[data-key]")].filter((b) => b.offsetParent);
+function controlFor(names) {
+  const controls = [...document.querySelectorAll("[data-key]")];
   for (const name of names) {
-    const button = buttons.find((b) => b.dataset.key.split(" ").includes(name));
-    if (button) return button;
+    const control = controls.find((c) => c.dataset.key.split(" ").includes(name) && visible(c));
+    if (control) return control;
   }
-}
-
-function highlight(button) {
-  for (const hit of hits()) hit.classList.toggle("chosen", hit === button);
-  button?.scrollIntoView({ block: "nearest" });
 }
 
 /** Act on a key, and say whether it meant anything. */
-function press(stroke) {
-  const dialog = openDialog();
-  if (dialog) return pressInDialog(dialog, stroke);
-  if (concordance.press(stroke) || reading.press(stroke)) return true;
-  const button = buttonFor(stroke);
+function press(names, { shiftKey, repeat }) {
+  if (rulingOut) names = names.filter((name) => /\d$/.test(name)).map((name) => `Shift+${name.at(-1)}`);
+  rulingOut = false;
+  if (concordance.press(names, shiftKey) || reading.press(names[0], shiftKey)) return true;
+  const control = controlFor(names);
+  if (!control) return false;
   // A key held down answers once.
-  if (button && !(stroke.repeat && button.name)) button.click();
-  // Keys meant for the next page must not answer this one.
-  if (button?.href) busy = true;
-  return Boolean(button);
-}
-
-function pressInDialog(dialog, { key, shiftKey, repeat, late }) {
-  const field = document.activeElement;
-  if (key === "Enter" && repeat) return true;
-  if (key === "Escape") dialog.close();
-  else if (!isField(field) || !desk?.contains(dialog)) return false;
-  else if (key === "Enter" && !shiftKey) $(".chosen, [data-default]", dialog)?.click();
-  else if (dialog.id === "search" && (key === "ArrowDown" || key === "ArrowUp")) {
-    const next = hits()[hits().indexOf($(".chosen")) + (key === "ArrowDown" ? 1 : -1)];
-    if (next) highlight(next);
-  } else if (late && (key.length === 1 || key === "Backspace")) {
-    document.execCommand(key === "Backspace" ? "delete" : "insertText", false, key);
-  } else return false;
+  if (repeat && !control.dataset.loads) return true;
+  if ("says" in control.dataset) requests.hint(control.dataset.says || control.textContent);
+  else control.click();
+  rulingOut = control.matches(".candidates");
   return true;
 }
 
-/** Choosing a hit must wait for the hits of what has been typed. */
-function mustWait({ key }) {
-  const choosing = openDialog()?.id === "search" && /^(Enter|Arrow(Up|Down))$/.test(key);
-  return busy || (choosing && $("#results").dataset.query !== $("#query").value);
+function pressInDialog(dialog, { key, shiftKey, repeat, isComposing, target }) {
+  if (key === "Escape" && !isComposing) dialog.close();
+  else if (key === "Enter" && repeat) return true;
+  else if (isComposing || !dialog.closest("#desk") || target.matches("a, button")) return false;
+  else if (dialog.id === "search") return search.press(key);
+  else if (key === "Enter" && !shiftKey) $("[data-default]", dialog)?.click();
+  else return false;
+  return true;
 }
 
-function proceed() {
-  while (waiting.length && !$("#unsaved").open && !mustWait(waiting[0])) press(waiting.shift());
+function pressOnDesk(event) {
+  const names = keyNames(event);
+  const { key, target } = event;
+  if (!names.length || target.matches("input:not([type=checkbox]), textarea, select")) return false;
+  if (key === "Escape" && (requests.busy() || !$("#request").hidden)) requests.stopWaiting();
+  else if (requests.busy() && key.startsWith("Arrow")) event.repeat || arrows.push(event);
+  else if (/^(Arrow|Escape)/.test(key)) return press(names, event);
+  // Enter and Space keep their meaning on a link or button that has the focus.
+  else if (/^(Enter| )$/.test(key) && target.matches("a, button, summary")) return false;
+  else if (!/^(.|Enter|Delete|Dead)$/u.test(key)) return false;
+  else if (requests.admits(event)) return press(names, event);
+  return true;
 }
 
 document.addEventListener("keydown", (event) => {
-  const { key, code, shiftKey, repeat, target } = event;
-  const command = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
-  if (command || event.isComposing || /^(Tab|Shift|CapsLock|Dead|F\d+)$/.test(key)) return;
-  if ($("#unsaved")?.open) {
-    if (repeat) event.preventDefault();
-    return;
-  }
-  // Enter and Space keep their meaning on a link or button that has the focus.
-  if (!busy && /^(Enter| )$/.test(key) && target.matches("a, button, summary")) return;
-  const stroke = { key, code, shiftKey, repeat };
-  if (waiting.length || mustWait(stroke)) {
-    if (!repeat) waiting.push({ ...stroke, late: true });
-    event.preventDefault();
-  } else if (press(stroke)) event.preventDefault();
+  const dialog = openDialog();
+  if (dialog ? pressInDialog(dialog, event) : pressOnDesk(event)) event.preventDefault();
 });
 
-document.addEventListener("click", (event) => {
-  const button = event.target.closest("button");
+// This runs before any other handler of a click, and so can refuse it.
+addEventListener("click", (event) => {
+  const control = event.target.closest("#desk :is(button, input, label, [data-mention])");
+  if (!control || !event.isTrusted) return;
+  // The second half of a double click would answer a name that nobody has read.
+  if (requests.busy() || (control.name === "answer" && event.detail > 1)) {
+    event.preventDefault();
+    event.stopPropagation();
+    requests.refuse();
+  } else requests.clearHint();
+}, { capture: true });
+
+document.addEventListener("click", ({ target, detail }) => {
+  const button = target.closest("button");
   if (!button) return;
-  // The second half of a double click would answer a mention that nobody has read.
-  if (button.name && event.detail > 1) event.preventDefault();
+  rulingOut = false;
   // After a click with the mouse, Enter should accept again.
-  if (event.detail && !button.name && !button.closest("dialog")) button.blur();
-  if (button.dataset.opens) {
-    const dialog = document.getElementById(button.dataset.opens);
-    dialog.showModal();
-    const field = $("input, textarea", dialog);
-    field?.select();
-    field?.dispatchEvent(new Event("opened"));
+  if (detail && !button.closest("dialog")) button.blur();
+  const { opens, loads, says } = button.dataset;
+  if (opens) {
+    document.getElementById(opens).showModal();
+    $("input:not([type=hidden]), textarea", openDialog())?.select();
+    if (opens === "search") search.run();
   }
+  if (loads) requests.load(loads);
+  if (says) requests.hint(says);
   if ("closes" in button.dataset) button.closest("dialog").close();
   if ("dismisses" in button.dataset) button.closest(".notice").remove();
 });
@@ -108,92 +99,34 @@ document.addEventListener("click", (event) => {
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
 function arrive() {
+  history.replaceState(history.state, "", $("form.desk").getAttribute("action"));
+  rulingOut = false;
   concordance.arrive();
   reading.arrive();
+  $("#announcer").textContent = `${$("#message").textContent} ${$("#desk :is(.current h2, h1)").textContent}`;
+  while (arrows.length && !requests.busy()) press([arrows[0].key], arrows.shift());
 }
 
-function settle() {
-  busy = false;
-  desk.removeAttribute("aria-busy");
-  ahead.prepare($("form", desk));
-  $("#announcer").textContent = `${$("#message").textContent} ${$(".current h2, h1", desk).textContent}`;
+/** Show the candidates once a worker has them, provided that the names on the desk are the same. */
+function fetchCandidates() {
+  const shown = $("form.desk");
+  if (!$("[data-awaits]") || document.hidden || requests.busy()) return;
+  const lines = (form) => [...form.querySelectorAll("[name=seen]")].map((line) => line.value).sort().join();
+  requests.refresh((form) => {
+    const begun = openDialog() || !getSelection().isCollapsed || !shown.isConnected;
+    if (begun || $("[data-awaits]", form) || lines(form) !== lines(shown)) return false;
+    $(".status", form).replaceWith($(".status", shown));
+    return true;
+  });
 }
 
-function fail(event) {
-  const { reason, refused } = event.detail;
-  if (event.target.closest("#results, #query")) waiting.length = 0;
-  if (!busy || event.target.closest("#results, #query")) return;
-  event.preventDefault();
-  busy = false;
-  if (ahead.retreat()) arrive();
-  const saving = event.target.matches("form");
-  const keys = waiting.length === 1 ? "The key" : `The ${waiting.length} keys`;
-  const fate = refused ? "did nothing" : "will follow if you try again, but not if you go back";
-  $("#unsaved-title").textContent = saving ? "This was not saved" : "This could not be loaded";
-  $("#unsaved-reason").textContent = reason;
-  $("#unsaved-keys").textContent = waiting.length ? `${keys} that you typed next ${fate}.` : "";
-  $("#retry").hidden = refused;
-  $("#unsaved").returnValue = "";
-  $("#unsaved").showModal();
-}
-
-/** Fill an empty panel once a worker has candidates. What the form is about stays as it was. */
-async function fetchCandidates() {
-  const marker = $("[data-awaits]");
-  if (!marker || document.hidden) return;
-  const reply = await fetch(marker.dataset.awaits, { headers: { "HX-Request": "true" } }).catch(() => {});
-  const panel = $(".panel", new DOMParser().parseFromString(await reply?.text(), "text/html"));
-  const begun = busy || openDialog() || !getSelection().isCollapsed || concordance.touched();
-  if (!panel || $("[data-awaits]", panel) || !marker.isConnected || begun) return;
-  marker.closest(".panel").replaceWith(panel);
-  htmx.process(panel);
-  ahead.prepare($("form", desk));
-}
-
-if (desk) {
-  desk.addEventListener("htmx:configRequest", ({ detail }) => {
-    if (ahead.fits(detail.elt, detail.triggeringEvent?.submitter)) detail.parameters.advanced = "1";
+if ($("#desk")) {
+  $("#desk").addEventListener("submit", (event) => {
+    event.preventDefault();
+    arrows.length = 0;
+    if (!requests.busy()) requests.save(event.target, event.submitter);
   });
-  desk.addEventListener("htmx:beforeRequest", ({ detail }) => {
-    if (detail.target !== desk) return;
-    busy = true;
-    desk.setAttribute("aria-busy", "true");
-    const { elt, verb, path, parameters, triggeringEvent } = detail.requestConfig;
-    // The form is as it was, token and all, so a save that did arrive is not made twice.
-    retry = verb === "post" ? () => elt.requestSubmit(triggeringEvent.submitter) : () => reading.load(path);
-    if (parameters.advanced) {
-      ahead.advance(elt);
-      arrive();
-    }
-    ahead.forget();
-  });
-  desk.addEventListener("htmx:afterSettle", (event) => {
-    if (event.target === desk) {
-      arrive();
-      settle();
-    } else if (event.target.matches(".status")) {
-      ahead.keep();
-      reading.markAnswered();
-      settle();
-    } else if (!$(".chosen")) highlight(hits()[event.target.id === "results" ? 0 : desk.dataset.hit]);
-    // htmx would drop a request made before it has finished with this one.
-    queueMicrotask(proceed);
-  });
-  desk.addEventListener("click", ({ target }) => {
-    if (target.matches(".more")) desk.dataset.hit = hits().indexOf(target);
-  });
-  desk.addEventListener("failed", fail);
-  $("#retry").addEventListener("click", () => {
-    $("#unsaved").close("retry");
-    retry();
-  });
-  $("#unsaved").addEventListener("close", ({ target }) => {
-    if (target.returnValue === "retry") return;
-    waiting.length = 0;
-    desk.removeAttribute("aria-busy");
-  });
-
+  document.addEventListener("desk:shown", arrive);
   setInterval(fetchCandidates, 2000);
   arrive();
-  settle();
 }

@@ -3,14 +3,12 @@
 // The server counts in code points and the browser in UTF-16 units. A passage holds exactly its
 // own characters and says where it starts, so each offset is counted from the start of a passage.
 
+import { load } from "./requests.js";
+
 const $ = (selector) => document.querySelector(selector);
 const passages = () => [...document.querySelectorAll("#text [data-start]")];
 const WORD = /[\p{L}\p{M}\p{N}]+|\S/gu;
 let shownPart = null;
-
-export function load(address) {
-  htmx.ajax("GET", address, { source: "#desk", target: "#desk" });
-}
 
 /** How many UTF-16 units of a passage lie before a point. */
 function unitsBefore(passage, node, offset) {
@@ -92,7 +90,7 @@ function moveSelection(forward, extend) {
   if (word) select(word);
 }
 
-export function press({ key, shiftKey }) {
+export function press(key, shiftKey) {
   if (!$("#selection")) return false;
   showSelection();
   if (key === "ArrowRight" || key === "ArrowLeft") moveSelection(key === "ArrowRight", shiftKey);
@@ -111,13 +109,6 @@ export function arrive() {
   if (shownPart !== null && part !== shownPart) scrollTo(0, 0);
   shownPart = part;
   $("#text [aria-current]")?.scrollIntoView({ block: "nearest" });
-}
-
-/** The text was shown ahead of an answer, and the status line now says how its name is marked. */
-export function markAnswered() {
-  const { className, title, dataset } = $(".status [data-mention]") ?? {};
-  const pieces = document.querySelectorAll(`#text [data-mention="${dataset?.mention}"]`);
-  for (const piece of pieces) Object.assign(piece, { className, title });
 }
 
 document.addEventListener("selectionchange", showSelection);

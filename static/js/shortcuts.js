@@ -23,8 +23,9 @@
       if (event.key === "Escape") event.target.blur();
       return;
     }
-    if (sent || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-    const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
+    if (sent || event.repeat) return;
+    const named = (name) => document.querySelector(`[data-key="${CSS.escape(name.toLowerCase())}"]`);
+    const control = keyNames(event).map(named).find(Boolean);
     if (!control) return;
     event.preventDefault();
     if (control.matches("input")) {

@@ -9,6 +9,8 @@ from annotations.models import Document, DocumentVersion, Mention, Suggestion
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.suggestions import suggestions
 from linking.records import Entity
+from tests.accessibility import logged_in_page
+from tests.support.bad_network import BadNetwork
 
 ITEMS = [
     Entity("Q90", "Parigi", (), "capital of France", ("LOC",)),
@@ -112,7 +114,9 @@ class Tab:
                 data.setdefault(name, []).append(value)
         buttons = [b for b in form.iter("button") if key in b.get("data-key", "").split()]
         data["answer"] = buttons[0].get("value") if buttons else key
-        response = self.client.post(form.action, data | fields, headers={"HX-Request": "true"})
+        address = buttons[0].get("formaction", form.action) if buttons else form.action
+        headers = {"HX-Request": "true"}
+        response = self.client.post(address, data | fields, follow=True, headers=headers)
         return response if stay else self._show(response)
 
 
@@ -120,3 +124,18 @@ class Tab:
 def tab(client, editor):
     client.force_login(editor)
     return lambda address="": Tab(client, f"/p/letters/review/{address}")
+
+
+@pytest.fixture
+def network(live_server):
+    with BadNetwork(live_server.url) as network:
+        yield network
+
+
+@pytest.fixture
+def page(browser, network, client, editor):
+    """The editor's tab in Chromium. All its requests pass through `network`."""
+    page = logged_in_page(browser, network, client, editor)
+    yield page
+    page.context.close()
+    assert not page.faults

@@ -1,95 +1,11 @@
 """The keyboard and the mouse, in Chromium."""
 
-import pytest
 from playwright.sync_api import expect
 
-from annotations.models import Decision, Mention
+from annotations.models import Mention
 from annotations.services.exports import exporting
-from tests.accessibility import assert_accessible, logged_in_page
-from tests.support.installation import wait_for
-
-DESK = "/p/letters/review/"
-
-
-@pytest.fixture
-def page(browser, live_server, client, editor):
-    page = logged_in_page(browser, live_server, client, editor)
-    yield page
-    page.context.close()
-    assert not page.faults
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
-
-
-def says(page, words):
-    expect(page.locator("#message")).to_contain_text(words, timeout=60_000)
-
-
-def answers(mentions):
-    fresh = [Mention.objects.get(pk=mention.pk) for mention in mentions]
-    return [mention.entity.label if mention.entity else mention.state for mention in fresh]
-
-
-def looks_ahead(request):
-    return "ahead" in (request.post_data or "")
-
-
-def hold_next_save(page):
-    """Gives a function that waits for the save, and returns its route.
-
-    Call it before the page loads: Chromium may let a request past a route that was just set.
-    """
-    held = []
-
-    def handle(route):
-        if held or route.request.method != "POST" or looks_ahead(route.request):
-            route.continue_()
-        else:
-            held.append(route)
-
-    def save():
-        # Playwright runs the handler only during one of its own calls.
-        return wait_for(lambda: held or page.wait_for_timeout(10), "the save", 5)[0]
-
-    page.route(lambda url: "/review/queue/" in url, handle)
-    return save
-
-
-def test_keys_typed_during_a_slow_save_each_reach_their_own_mention(page, montis):
-    mentions = montis("Aa", "Bb", "Cc", "Dd", "Ee", "Ff")
-    save = hold_next_save(page)
-    page.goto(DESK + "queue/")
-    assert_accessible(page)
-    press(
-        page, "Enter", "2", "/", *"parigi", "Enter", "Shift+Digit2", "e", *"Zio", "Enter", "s", "n"
-    )
-    assert not Decision.objects.exists()
-    save().continue_()
-    says(page, "“Ff”: not in Wikidata")
-    assert answers(mentions) == ["Vincenzo Monti", "Mario Monti", "Parigi", "Zio", "open", "nil"]
-    assert Mention.objects.get(surface="Dd").rejected == ["Q2"]
-
-
-def test_a_save_whose_reply_is_lost_says_so_and_counts_once(page, montis):
-    mentions = montis("Aa", "Bb", "Cc")
-    save = hold_next_save(page)
-    page.goto(DESK + "queue/")
-    press(page, "Enter", "n")
-    save().fetch()
-    save().abort()
-    expect(page.locator("#unsaved")).to_contain_text("The key that you typed next will follow")
-    press(page, "Enter")
-    says(page, "“Bb”: not in Wikidata")
-    assert answers(mentions) == ["Vincenzo Monti", "nil", "open"]
-    assert Decision.objects.count() == 2
-    expect(page.locator(".conflict")).to_have_count(0)
-
-    page.context.clear_cookies(name="sessionid")
-    press(page, "Enter")
-    expect(page.locator("#unsaved")).to_contain_text("You are logged out")
+from tests.accessibility import assert_accessible
+from tests.desk.driving import DESK, answers, press, ready, says, search
 
 
 def test_case_10_a_conflict_stays_on_screen_and_back_shows_what_holds(page, montis):
@@ -121,7 +37,7 @@ def test_a_group_by_keyboard(page, montis):
     mentions = montis("Monti", "Monti", "Monti", "Mario", "Mario")
     page.goto(DESK)
     assert_accessible(page)
-    press(page, "Enter")
+    page.keyboard.press("Enter")
     page.wait_for_url("**/group/**")
     press(page, "ArrowDown", "Space", "ArrowDown", "ArrowDown", "w")
     expect(page.locator(".accept")).to_contain_text("Link 2 to Vincenzo Monti")
@@ -146,9 +62,10 @@ def test_case_7_a_selection_counts_code_points(page, letter, project):
     page.mouse.move(box["right"] - 1, middle)
     page.mouse.up()
     page.get_by_role("button", name="Mark as place").click()
-    says(page, "Marked “Parigi”")
+    says(page, "“Parigi”: marked")
     expect(page.locator("#text [aria-current]")).to_have_text("Parigi")
-    press(page, "/", *"Q90", "Enter")
+    search(page, "Q90")
+    press(page, "Enter")
     says(page, "linked to Parigi")
     stored = document.mentions.get(type="LOC")
     assert document.current.text[stored.start : stored.end] == "Parigi"
@@ -165,84 +82,65 @@ def test_spans_are_marked_and_mended_by_keyboard(page, letter):
     page.goto(f"{DESK}documents/{document.pk}/")
     right, more = "ArrowRight", "Shift+ArrowRight"
     press(page, more, "r", right, right, right, more, "l", "ArrowUp", "w")
-    says(page, "Changed the type of “Monaldo Leopardi”")
+    says(page, "“Monaldo Leopardi”: type changed")
     found = document.mentions.order_by("start").values_list("surface", "type")
     assert list(found) == [("Monaldo Leopardi", "WORK"), ("San Leo", "LOC")]
-
-
-def looking_ahead(page, act):
-    """Do something, and wait until the page holds the form that would follow."""
-    with page.expect_response(lambda reply: looks_ahead(reply.request)) as reply:
-        act()
-    reply.value.finished()
-    page.evaluate("new Promise((done) => setTimeout(done, 100))")
-
-
-def test_the_next_mention_shows_while_the_answer_is_saved(page, montis):
-    mentions = montis("Aa", "Bb", "Cc")
-    save = hold_next_save(page)
-    looking_ahead(page, lambda: page.goto(DESK + "queue/"))
-    assert not Decision.objects.exists()
-    press(page, "2", "/", *"parigi", "Enter")
-    expect(page.locator("h1")).to_contain_text("Bb")
-    expect(page.locator(".left")).to_have_text("2 to review")
-    assert not Decision.objects.exists()
-    # The queue's order changes meanwhile, but the keys were typed for the name on the screen.
-    Mention.objects.filter(surface="Cc").update(priority=9)
-    save().continue_()
-    says(page, "“Bb”: linked to Parigi")
-    assert answers(mentions) == ["Mario Monti", "Parigi", "open"]
-
-
-def test_a_failed_save_brings_back_the_mention_that_was_answered(page, montis):
-    mentions = montis("Aa", "Bb")
-    save = hold_next_save(page)
-    looking_ahead(page, lambda: page.goto(DESK + "queue/"))
-    press(page, "Enter")
-    expect(page.locator("h1")).to_contain_text("Bb")
-    save().fetch()
-    save().abort()
-    expect(page.locator("#unsaved")).to_contain_text("This was not saved")
-    expect(page.locator("h1")).to_contain_text("Aa")
-    press(page, "Enter")
-    says(page, "“Aa”: linked to Vincenzo Monti")
-    assert answers(mentions) == ["Vincenzo Monti", "open"]
-    assert Decision.objects.count() == 1
-    expect(page.locator(".conflict")).to_have_count(0)
-
-
-def test_another_answer_than_the_one_assumed_still_helps_the_same_name(page, montis):
-    montis("Monti", "Monti")
-    looking_ahead(page, lambda: page.goto(DESK + "queue/"))
-    press(page, "2")
-    says(page, "linked to Mario Monti")
-    expect(page.locator(".accept")).to_contain_text("Link to Mario Monti")
 
 
 def test_groups_follow_one_another_and_unticked_lines_come_first(page, montis, score):
     mentions = montis("Monti", "Monti", "Monti", "Parigi", "Parigi", "Roma")
     for mention, qid in zip(mentions[3:], ["Q90", "Q90", "Q220"], strict=True):
         score(mention, **{qid: 0.9})
-    looking_ahead(page, lambda: page.goto(DESK + "group/"))
-    looking_ahead(page, lambda: press(page, "Enter"))
-    assert page.url.endswith("group=Q90")
-    looking_ahead(page, lambda: press(page, "Space", "Enter"))
-    expect(page.locator("h1")).to_contain_text("The line you unticked")
-    press(page, "n")
-    says(page, "not in Wikidata")
+    page.goto(DESK + "group/")
     press(page, "Enter")
-    says(page, "linked to Roma")
+    assert "group=Q90" in page.url
+    press(page, "Space", "Enter")
+    expect(page.locator("h1")).to_contain_text("The line you unticked")
+    press(page, "n", "Enter")
     assert answers(mentions) == ["Vincenzo Monti"] * 3 + ["nil", "Parigi", "Roma"]
 
 
-def test_a_text_shown_ahead_is_marked_as_it_was_answered(page, montis):
-    first, *_ = montis("Aa", "Bb", "Aa")
-    looking_ahead(page, lambda: page.goto(f"{DESK}documents/{first.document_id}/"))
-    looking_ahead(page, lambda: press(page, "2"))
-    expect(page.locator("#text .linked")).to_have_attribute("title", "Mario Monti")
-    expect(page.locator("#text [aria-current]")).to_have_text("Bb")
-    expect(page.locator(".status")).to_contain_text("Link the other “Aa”")
-    looking_ahead(page, lambda: press(page, "n"))
-    expect(page.locator("#text .nil")).to_have_text("Bb")
-    press(page, "Enter")
-    expect(page.locator(".left")).to_have_text("0 to review")
+def test_every_answer_can_be_given_with_the_mouse(page, montis):
+    mentions = montis("Aa", "Bb", "Cc", "Dd", "Ee", "Ff", "Gg", "Hh", "Ii", "Jj", "Kk")
+    page.goto(DESK + "queue/")
+    for words in [
+        *["Link to Vincenzo", "2 Mario Monti", "Rule out Mario Monti", "Not in Wikidata"],
+        *["Unidentifiable", "Not a name", "Unsure", "Skip", "New entry", "Create and link"],
+        *["Search", "Parigi", "Ask the lead", "Ask", "Not a name", "Undo"],
+    ]:
+        if words in ("Parigi", "Ask"):
+            page.locator("dialog[open] :is(input, textarea)").fill(words)
+        page.locator("dialog[open], body:not(:has(dialog[open]))").get_by_role(
+            "button", name=words
+        ).click()
+        ready(page)
+    assert answers(mentions) == [
+        *["Vincenzo Monti", "Mario Monti", "nil", "unidentifiable", "not_name", "unsure"],
+        *["open", "Hh", "Parigi", "asked", "open"],
+    ]
+    assert Mention.objects.get(surface="Cc").rejected == ["Q2"]
+
+
+def test_keys_work_on_other_keyboard_layouts(page, montis):
+    mentions = montis("Aa", "Bb", "Cc", "Dd", "Ee", "Ff")
+    page.goto(DESK + "queue/")
+    keyboard, shift = page.context.new_cdp_session(page), 8
+
+    def strike(key, code, modifiers=0):
+        event = {"type": "keyDown", "key": key, "code": code, "modifiers": modifiers}
+        keyboard.send("Input.dispatchKeyEvent", event)
+        ready(page)
+
+    # French: digits take Shift, and a comma is in the place of M.
+    strike(",", "KeyM"), strike("é", "Digit2"), strike("1", "Digit1", shift)
+    strike("X", "KeyX", shift), strike("Shift", "ShiftLeft", shift), strike("2", "Digit2", shift)
+    # Russian N, Greek I and Q.
+    strike("т", "KeyN"), strike("ι", "KeyI"), strike(";", "KeyQ")
+    expect(page.locator("#ask")).to_be_visible()
+    strike("Escape", "Escape")
+    # German: Shift and 7 is the slash.
+    strike("/", "Digit7", shift)
+    expect(page.locator("#search")).to_be_visible()
+    found = ["Mario Monti", "Vincenzo Monti", "nil", "unidentifiable", "open", "open"]
+    assert answers(mentions) == found
+    assert Mention.objects.get(surface="Cc").rejected == ["Q2"]

@@ -1,9 +1,7 @@
-import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
-from lxml import html
 
-from annotations.models import Batch, Entity, Mention, State
+from annotations.models import Batch, Mention, State
 from annotations.services.history import undo
 from annotations.services.review import decisions, groups
 from annotations.services.review.decisions import Answer
@@ -127,22 +125,3 @@ def test_the_number_of_queries_does_not_grow_with_the_project(db, client):
     small, large = counts(400), counts(800)
     # A step or two depends on what is found, such as a candidate that is not yet in the register.
     assert {name: count for name, count in large.items() if count > small[name] + 2} == {}
-
-
-@pytest.mark.parametrize("address", ["queue/", "group/", "group/?group=name:zio"])
-def test_looking_ahead_saves_nothing_and_shows_what_accepting_does(address, tab, montis, score):
-    for mention in montis(*["Monti"] * 30, *["Zio"] * 28)[30:]:
-        score(mention, Q2=0.3, Q1=0.2)
-
-    def screen(response):
-        page = html.fromstring(response.text)
-        parts = [*page.find_class("sheet"), *page.find_class("panel")]
-        return page.xpath("//*[@name='seen']/@value"), [part.text_content() for part in parts]
-
-    page = tab(address)
-    best = page.page.find_class("accept")[0].get("value")
-    ahead = page.press(best.replace("link", "ahead"), stay=True)
-    assert not Batch.objects.exists() and not Entity.objects.exists()
-    assert "just chosen for this name" in ahead.text
-    assert f'data-after="{best}"' in ahead.text
-    assert screen(ahead) == screen(page.press("Enter"))

@@ -54,10 +54,10 @@ def test_each_answer_is_saved_and_can_be_undone(tab, montis, key, fields, state,
 def test_undo_goes_back_one_action_at_a_time(tab, montis):
     mentions = montis("A", "B", "C")
     page = tab("queue/")
-    for key in ["Enter", "n", "u", "u", "u"]:
+    for key in ["Enter", "n", "u", "u"]:
         page.press(key)
     assert [now(mention).state for mention in mentions] == [State.OPEN] * 3
-    assert "There is nothing to undo" in page.text
+    assert page.page.xpath("//*[@data-key='u']/@data-says") == ["There is nothing to undo."]
 
 
 def test_a_rejected_candidate_gives_way_to_the_next(tab, montis):
@@ -119,7 +119,7 @@ def test_enter_does_not_overwrite_a_standing_answer(tab, montis):
     [mention] = montis("Monti")
     page = tab(f"mentions/{mention.pk}/")
     page.press("2")
-    assert not page.page.xpath("//*[@data-key='Enter']")
+    assert not page.page.xpath("//button[@data-key='Enter']")
     assert page.shown == [mention.pk]
 
 
@@ -129,6 +129,7 @@ def test_enter_does_not_overwrite_a_standing_answer(tab, montis):
         {"answer": ""},
         {"answer": "state:odd"},
         {"seen": "x"},
+        {"editor": "0"},
         {"seen": "9" * 30 + ":0"},
         {"answer": "ask"},
         {"answer": "new", "label": " "},

@@ -62,15 +62,19 @@ def decide(
 def reject(
     user: User | None, project: Project, seen: Seen, key: str, token: str | None = None
 ) -> Outcome:
-    """Rule a candidate out. That says nothing about what is right: the mentions are open."""
+    """Rule a candidate out. An answer stands, unless it was a link to that candidate."""
     key = records.parse_qid(key) or key
     if not (records.is_qid(key) or project.entities.by_key([key])):
         raise DelicateError(f"“{key}” is not a candidate.")
 
     def make(batch: Batch, mentions: list[Mention]) -> list[Decision]:
-        return [
-            history.decision(m, State.OPEN, rejected=sorted({*m.rejected, key})) for m in mentions
-        ]
+        return [without(mention) for mention in mentions]
+
+    def without(mention: Mention) -> Decision:
+        rejected = sorted({*mention.rejected, key})
+        if mention.state == State.OPEN or (mention.entity and mention.entity.key == key):
+            return history.decision(mention, State.OPEN, rejected=rejected)
+        return history.carried(mention, rejected=rejected)
 
     return _review(user, project, seen, make, token)
 
@@ -116,7 +120,7 @@ def _record(
     for row in rows:
         offer = offers[row.mention.pk]
         row.shown = [[c.id, round(c.probability, 3)] for c in offer.candidates]
-        if offer.best and row.status:
+        if offer.best and row.status and not row.source_id:
             row.agreed = row.entity is not None and row.entity.key == offer.best.id
     history.record(batch, rows)
     history.resummarise(project, [mention for mention in mentions if mention.state == State.OPEN])

@@ -24,6 +24,9 @@ LIKELY = 0.5
 SURE = 0.9
 BY_NAME = "name:"
 
+Excepted = Mapping[int, Collection[str]]
+"""Unticked lines by pk, each with the keys of the candidates that it was unticked from."""
+
 
 @dataclass(frozen=True)
 class Group:
@@ -52,6 +55,13 @@ class Page:
     offers: dict[int, Offer]
     offer: Offer
     """The mean of the lines' offers."""
+    passed_over: Collection[str]
+
+    def share(self, mention: Mention) -> float | None:
+        """How likely the page's first candidate is for one line."""
+        if best := self.offer.best:
+            return sum(c.probability for c in self.offers[mention.pk].candidates if c.id == best.id)
+        return None
 
 
 def groups(
@@ -110,7 +120,7 @@ def first_page(project: Project, key: str, scope: Scope = EVERYTHING) -> Page:
     mentions = _load(
         project, members(project, key, scope).values_list("pk", flat=True)[:PAGE_LINES]
     )
-    offers = suggestions.offers(project, mentions, assumed=scope.assumed)
+    offers = suggestions.offers(project, mentions)
     if mentions and not key.startswith(BY_NAME):
         # An answer of a moment ago may have moved some lines, before a worker has regrouped them.
         best = {pk: offer.best and offer.best.id for pk, offer in offers.items()}
@@ -118,26 +128,21 @@ def first_page(project: Project, key: str, scope: Scope = EVERYTHING) -> Page:
     return _page(mentions, offers)
 
 
-def page_of(project: Project, pks: Collection[int]) -> Page:
-    mentions = _load(project, pks)[:PAGE_LINES]
-    return _page(mentions, suggestions.offers(project, mentions))
+def page_of(project: Project, pks: Sequence[int], excepted: Excepted) -> Page:
+    """These lines, in this order. The candidates that any was unticked from come last."""
+    mentions = sorted(_load(project, pks), key=lambda mention: pks.index(mention.pk))
+    passed_over = {key for mention in mentions for key in excepted.get(mention.pk, ())}
+    return _page(mentions, suggestions.offers(project, mentions), passed_over)
 
 
-def page_of_exceptions(
-    project: Project, excepted: Mapping[int, Collection[str]], scope: Scope = EVERYTHING
-) -> Page:
+def page_of_exceptions(project: Project, excepted: Excepted) -> Page:
     """The next unticked lines that share a spelling and a document, and so probably an answer.
 
     If all were shown together, the editor would have to untick most of them again.
-    `excepted` gives each line the candidates that it was unticked from. Those come last.
     """
-    waiting = _load(project, excepted)
-    mentions = [
-        m for m in waiting if (m.key, m.document_id) == (waiting[0].key, waiting[0].document_id)
-    ]
-    passed_over = {key for mention in mentions for key in excepted[mention.pk]}
-    offers = suggestions.offers(project, mentions, assumed=scope.assumed)
-    return _page(mentions, offers, passed_over)
+    lines = {m.pk: (m.key, m.document_id) for m in _load(project, excepted)}
+    first = next(iter(lines.values()), None)
+    return page_of(project, [pk for pk in lines if lines[pk] == first], excepted)
 
 
 def _load(project: Project, pks: Collection[int]) -> list[Mention]:
@@ -151,7 +156,9 @@ def _page(
 ) -> Page:
     spellings = list(dict.fromkeys(mention.key for mention in mentions))
     ordered = sorted(mentions, key=lambda mention: spellings.index(mention.key))
-    return Page(ordered, offers, _mean_offer([offers[m.pk] for m in ordered], passed_over))
+    return Page(
+        ordered, offers, _mean_offer([offers[m.pk] for m in ordered], passed_over), passed_over
+    )
 
 
 def _mean_offer(offers: list[Offer], passed_over: Collection[str]) -> Offer:

@@ -1,16 +1,19 @@
 """Queries for the mentions and documents that wait for review, and their order."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.contrib.auth.models import User
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
-from annotations.models import Batch, Decision, Document, Mention, Project, State
+from annotations.models import Document, Mention, Project, State
+from annotations.models.mentions import UNDECIDED
 from annotations.services.documents import documents
-from annotations.services.suggestions.suggestions import NOTHING, Assumed
+from annotations.services.suggestions.suggestions import Offer
 from linking.errors import DelicateError
 
 ORDERS = {"useful": "-priority", "certain": "-probability"}
+ACCEPTABLE = 0.05
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,9 @@ class Scope:
     assignee: User | None = None
     skipped_mentions: frozenset[int] = frozenset()
     skipped_groups: frozenset[str] = frozenset()
-    assumed: Assumed = NOTHING
+
+    def of_mentions(self) -> Q:
+        return Q(state=self.state, type=self.type) if self.type else Q(state=self.state)
 
     def of_documents(self) -> Q:
         wanted = {
@@ -46,10 +51,7 @@ EVERYTHING = Scope()
 
 
 def waiting(project: Project, scope: Scope = EVERYTHING) -> QuerySet[Mention]:
-    aside = scope.skipped_mentions | {mention.pk for mention in scope.assumed.mentions}
-    mentions = project.mentions.filter(state=scope.state).exclude(pk__in=aside)
-    if scope.type:
-        mentions = mentions.filter(type=scope.type)
+    mentions = project.mentions.filter(scope.of_mentions()).exclude(pk__in=scope.skipped_mentions)
     if condition := scope.of_documents():
         mentions = mentions.filter(document__in=project.documents.filter(condition))
     return mentions
@@ -69,16 +71,25 @@ def in_order(mentions: QuerySet[Mention], order: str) -> QuerySet[Mention]:
 
 
 def next_document(project: Project, scope: Scope = EVERYTHING, after: int = 0) -> Document | None:
-    """The next incomplete document, wrapping round after the last."""
-    unfinished = project.documents.filter(scope.of_documents(), complete=False).order_by("pk")
-    unfinished = unfinished.exclude(current__length=0).exclude(current=None)
-    return unfinished.filter(pk__gt=after).first() or unfinished.first()
+    """The next with a name to review, wrapping round after the last.
+
+    Unless the scope asks for certain names, one that is not complete counts too: it may hold some
+    that nobody has marked.
+    """
+    wanted = Q(pk__in=project.mentions.filter(scope.of_mentions()).values("document"))
+    if scope.of_mentions() == EVERYTHING.of_mentions():
+        wanted |= Q(complete=False, current__length__gt=0)
+    found = project.documents.filter(scope.of_documents(), wanted).order_by("pk")
+    return found.filter(pk__gt=after).first() or found.first()
 
 
-def last_action(user: User, project: Project, before: int | None = None) -> Batch | None:
-    """The editor's latest action at the desk that has not been undone."""
-    undone = Decision.objects.filter(batch=OuterRef("pk"), undone=True)
-    actions = project.batches.filter(user=user, kind__in=[Batch.Kind.REVIEW, Batch.Kind.MARK])
-    if before:
-        actions = actions.filter(pk__lt=before)
-    return actions.exclude(Exists(undone)).order_by("-pk").first()
+def remaining(project: Project) -> dict[str, int]:
+    """How many of the project's mentions are in each undecided state."""
+    rows = project.mentions.filter(state__in=UNDECIDED).values_list("state").annotate(n=Count("*"))
+    return dict(rows)
+
+
+def acceptable(offer: Offer, passed_over: Collection[str] = ()) -> bool:
+    """Whether Enter may link the best candidate. An unlikely one takes its digit."""
+    best = offer.best
+    return best is not None and best.probability >= ACCEPTABLE and best.id not in passed_over

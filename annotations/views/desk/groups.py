@@ -1,15 +1,16 @@
 """Review by group: many mentions with one answer."""
 
-from collections import defaultdict
+from dataclasses import replace
 
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
-from django_htmx.http import replace_url
 
 from annotations.models import Project, Role
 from annotations.services.review import concordance, groups, review
+from annotations.services.review.journal import Kind
 from annotations.views.base import Request, project_view
+from annotations.views.desk.address import Position
 from annotations.views.desk.base import Desk, Report
 from annotations.views.inputs import whole
 
@@ -31,8 +32,6 @@ def group_list(request: Request, project: Project) -> HttpResponse:
         "offset": offset,
         "previous": max(0, offset - GROUPS_LISTED),
         "next": offset + GROUPS_LISTED if len(listed) > GROUPS_LISTED else None,
-        "query": desk.query(),
-        "skipped": bool(desk.skips.items),
     }
     return render(request, "desk/groups.html", context | desk.frame())
 
@@ -40,60 +39,54 @@ def group_list(request: Request, project: Project) -> HttpResponse:
 @project_view(Role.VIEWER, post=Role.EDITOR)
 def group(request: Request, project: Project) -> HttpResponse:
     desk = Desk(request, project)
-    key = request.GET.get("group", "").replace("\0", "")
-
-    def leave(_: str) -> Report:
-        desk.skips.add([key])
-        return Report("Group skipped.", undo="skip")
-
-    report = desk.act({"leave": leave})
-    if desk.advanced:
-        return desk.status_line("group")
-    scope = desk.scope
-    page, excepted = None, {}
-    if asked := report.revisit or [whole(pk) for pk in request.GET.getlist("mention")]:
-        page = groups.page_of(project, asked[: groups.PAGE_LINES])
-    elif desk.verb not in ("undo", "leave", "unskip") and (excepted := _excepted(desk)):
-        page = groups.page_of_exceptions(project, excepted, scope)
-    elif key and desk.verb != "leave" and request.POST.get("answer") != "undo:skip":
-        page = groups.first_page(project, key, scope)
-    if not (page and page.mentions):
-        page, excepted = None, {}
-        for largest in groups.groups(project, scope, limit=1):
-            key, page = largest.key, groups.first_page(project, largest.key, scope)
-    context = {}
-    if page and page.mentions:
-        lines = concordance.lines(page.mentions, CONTEXT)
-        context = {
-            "rows": [(line, _share(page, line.mention.pk)) for line in lines],
-            "mention": page.mentions[0],
-            "offer": page.offer,
-            "documents": [mention.document for mention in page.mentions],
-            "excepted": excepted,
-            "by_name": key.startswith(groups.BY_NAME),
-            "in_group": groups.members(project, key, scope).count(),
-        }
-    address = f"{request.path}?{desk.query(group=key)}"
-    after = desk.answers_leading_to(page.mentions if page else [])
-    return replace_url(desk.render("group", address=address, after=after, **context), address)
+    key = desk.position.group
+    desk.act({"leave": lambda _: Report("Group skipped.", kind=Kind.SKIP, items=[key])})
+    at, page = _page(desk, _after_answer(desk) if desk.verb else desk.position)
+    if not page.mentions:
+        return desk.render("group", Position())
+    shown = [mention.pk for mention in page.mentions]
+    at = replace(at, mentions=shown, unticked=[pk for pk in at.unticked if pk in shown])
+    lines = concordance.lines(page.mentions, CONTEXT)
+    return desk.render(
+        "group",
+        at,
+        rows=[(line, page.share(line.mention)) for line in lines],
+        mention=page.mentions[0],
+        offer=page.offer,
+        acceptable=review.acceptable(page.offer, page.passed_over),
+        documents=[mention.document for mention in page.mentions],
+        unticked=at.unticked,
+        ticked=len(shown) - len(at.unticked),
+        exceptions=len(at.excepted) if shown[0] in at.excepted else 0,
+        in_group=groups.members(project, at.group, desk.scope).count(),
+    )
 
 
-def _excepted(desk: Desk) -> dict[int, list[str]]:
-    """The exceptions stay on the desk, each with the answers that it was unticked from."""
-    form, found = desk.request.POST, defaultdict(list)
-    for pair in form.getlist("excepted")[: groups.PAGE_LINES**2]:
-        pk, _, key = pair.partition(":")
-        found[whole(pk)].append(key)
-    for pk in form.getlist("shown")[: groups.PAGE_LINES]:
-        found[whole(pk)].append(desk.argument)
-    left = desk.project.mentions.filter(pk__in=found.keys() - desk.seen.keys())
-    return {
-        pk: found[pk] for pk, state in left.values_list("pk", "state") if state == desk.scope.state
-    }
+def _after_answer(desk: Desk) -> Position:
+    """Unticked lines become exceptions. Ruling out a candidate keeps the others on the desk."""
+    at = desk.position
+    if desk.verb in ("leave", "unskip"):
+        return Position()
+    chosen = [desk.argument] if desk.verb == "link" else []
+    excepted = {**at.excepted, **{pk: [*at.excepted.get(pk, ()), *chosen] for pk in at.unticked}}
+    if desk.verb == "reject":
+        return Position(list(desk.seen), group=at.group, excepted=excepted)
+    return Position(
+        group=at.group, excepted={pk: keys for pk, keys in excepted.items() if pk not in desk.seen}
+    )
 
 
-def _share(page: groups.Page, pk: int) -> float | None:
-    """How likely the page's first candidate is for one line."""
-    if best := page.offer.best:
-        return sum(c.probability for c in page.offers[pk].candidates if c.id == best.id)
-    return None
+def _page(desk: Desk, at: Position) -> tuple[Position, groups.Page]:
+    """The lines in the address, else the next exceptions, the group's next, the largest group's."""
+    project = desk.project
+    waiting = set(desk.still_waiting([*at.mentions, *at.excepted]).values_list("pk", flat=True))
+    at = replace(at, excepted={pk: keys for pk, keys in at.excepted.items() if pk in waiting})
+    if lines := [pk for pk in at.mentions if pk in waiting]:
+        return at, groups.page_of(project, lines, at.excepted)
+    if at.excepted:
+        return at, groups.page_of_exceptions(project, at.excepted)
+    if at.group and (page := groups.first_page(project, at.group, desk.scope)).mentions:
+        return at, page
+    for largest in groups.groups(project, desk.scope, limit=1):
+        return Position(group=largest.key), groups.first_page(project, largest.key, desk.scope)
+    return Position(), groups.page_of(project, [], {})

@@ -6,54 +6,55 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from annotations.models import Document, Mention, Project, Role, Status
+from annotations.models import Mention, Project, Role, Status
 from annotations.services.review import concordance, review
 from annotations.services.suggestions import suggestions
 from annotations.views.base import Request, project_view
+from annotations.views.desk.address import Position
 from annotations.views.desk.base import Desk
-from annotations.views.inputs import whole
 
 CONTEXT = 520
 
 
-def with_details(owner: Project | Document) -> QuerySet[Mention]:
-    return owner.mentions.select_related("document", "entity", "decision__batch")
+def with_details(mentions: QuerySet[Mention]) -> QuerySet[Mention]:
+    return mentions.select_related("document", "entity", "decision")
 
 
-def panel(desk: Desk, mention: Mention) -> dict[str, Any]:
+def panel(project: Project, mention: Mention) -> dict[str, Any]:
     """What the panel of answers shows for one mention."""
+    offer = suggestions.offers(project, [mention])[mention.pk]
+    # Enter never overwrites a person's answer: that takes a digit.
+    answered = mention.status in (Status.VALIDATED, Status.IMPORTED)
     return {
         "mention": mention,
-        "offer": suggestions.offers(desk.project, [mention], assumed=desk.assumed)[mention.pk],
+        "offer": offer,
         "documents": [mention.document],
-        # Enter never overwrites a person's answer: that takes a digit.
-        "answered": mention.status in (Status.VALIDATED, Status.IMPORTED),
+        "answered": answered,
+        "acceptable": not answered and review.acceptable(offer),
     }
 
 
-def _in_text(desk: Desk, mention: Mention) -> dict[str, Any]:
-    return panel(desk, mention) | {"line": concordance.lines([mention], CONTEXT)[0]}
+def _in_text(project: Project, mention: Mention | None) -> dict[str, Any]:
+    if mention is None:
+        return {}
+    return panel(project, mention) | {"line": concordance.lines([mention], CONTEXT)[0]}
 
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
 def queue(request: Request, project: Project) -> HttpResponse:
     desk = Desk(request, project)
-    report = desk.act()
-    if desk.advanced:
-        return desk.status_line("queue")
-    waiting = review.queue(project, desk.scope, desk.filters.cleaned_data["order"] or "useful")
-    if desk.verb == "reject" and report.outcome.changed:
-        pk = report.outcome.changed[0].pk
-    elif report.revisit:
-        pk = report.revisit[0]
-    elif request.method == "GET" and "mention" in request.GET:
-        pk = whole(request.GET["mention"])
-    else:
-        pk = waiting.values_list("pk", flat=True).first() or 0
-    shown = with_details(project).filter(pk=pk).first()
-    context = _in_text(desk, shown) if shown else {}
-    after = desk.answers_leading_to([shown] if shown else [])
-    return desk.render("queue", left=waiting.count(), after=after, **context)
+    desk.act()
+    waiting = review.queue(project, desk.scope, str(desk.chosen.get("order", "useful")))
+    staying = desk.position.mentions if desk.verb in ("", "reject") else []
+    shown = with_details(desk.still_waiting(staying)).first() or _first(waiting)
+    position = Position([shown.pk] if shown else [])
+    return desk.render("queue", position, left=waiting.count(), **_in_text(project, shown))
+
+
+def _first(waiting: QuerySet[Mention]) -> Mention | None:
+    # The pk comes from an index alone. With the joins, the database would sort every row.
+    pk = waiting.values_list("pk", flat=True).first()
+    return with_details(Mention.objects.filter(pk=pk or 0)).first()
 
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
@@ -62,5 +63,5 @@ def mention(request: Request, project: Project, pk: int) -> HttpResponse:
     get_object_or_404(project.mentions, pk=pk)
     desk = Desk(request, project)
     desk.act()
-    shown = with_details(project).filter(pk=pk).first()
-    return desk.render("queue", single=True, **(_in_text(desk, shown) if shown else {}))
+    shown = with_details(project.mentions.filter(pk=pk)).first()
+    return desk.render("queue", Position(), single=True, **_in_text(project, shown))
