@@ -27,7 +27,8 @@ def sheets(data: bytes, name: str) -> Iterator[tuple[str, list[list[str]]]]:
             raise DelicateError(f"{name}: a workbook may unpack to at most {limit} MB.")
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for title in book.sheet_names:
-            if rows := book.get_sheet_by_name(title).to_python(skip_empty_area=False):
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+            if rows := sheet.to_python(skip_empty_area=False):
                 yield title, [[_text(cell) for cell in row] for row in rows]
     except (BadZipFile, CalamineError) as error:
         cause = f"this workbook is damaged, or protected by a password ({error})"

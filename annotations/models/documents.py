@@ -25,6 +25,8 @@ class Document(models.Model):
     date_source = models.CharField(max_length=300, blank=True)
     # A date that a lead or a metadata file gave outlives a re-import.
     date_fixed = models.BooleanField(default=False)
+    # For plain text, which has no date of its own: a table's [start, end, source].
+    table_date = models.JSONField(null=True)
     language = models.CharField(max_length=12, blank=True)
     # Each item of these three is an entry's key, or else a name. Correspondents are the senders
     # and the addressees; places are where it was written.

@@ -35,8 +35,9 @@ class Edition:
     def take(self, files, *options):
         return self.run("import_documents", self.new_folder(files), *options)
 
-    def take_rows(self, rows):
-        return self.run("import_decisions", self.new_folder({"rows.csv": rows}) / "rows.csv")
+    def take_rows(self, rows, *options):
+        table = self.new_folder({"rows.csv": rows}) / "rows.csv"
+        return self.run("import_decisions", table, *options)
 
     def export(self, format="tei", *options):
         folder = self.new_folder()

@@ -185,7 +185,7 @@ d,29,34,Carlo,PER,,
 d,37,41,Roma,LOC,Q220,automatic
 d,0,4,Roma,LOC,Q220,
 """
-    assert "rows.csv, line 7" in edition.take_rows(rows)
+    assert "rows.csv, line 7" in edition.take_rows(rows, "--complete")
     edition.take_rows(rows)
     assert [(m.state, m.status, m.revision) for m in edition.mentions()] == [
         ("linked", "validated", 1),

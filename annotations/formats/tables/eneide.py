@@ -67,6 +67,8 @@ class Annotation:
     """One of ANSWERED, or open, suggested, rejected, unidentifiable or not_name."""
     entity_id: str = ""
     """The edition's own id for the entry."""
+    emptied: bool = False
+    """Its status says that it has an answer, but its identifier is blank or a failed formula."""
     where: str = ""
 
     def mention(self) -> Mention:
@@ -218,9 +220,13 @@ def _answered(annotation: Annotation, row: Row) -> Annotation:
     # An export leaves an open row's identifier empty, so a person has filled this one in.
     if (identifier or entity_id) and row["status"].lower() == "open":
         status = "validated"
+    said = status in ANSWERED and (row["status"] or _FAILED_FORMULA.fullmatch(row["identifier"]))
+    emptied = bool(said and not identifier and "identifier" in row.cells)
     if not (identifier or entity_id) and status in (*ANSWERED, "rejected"):
         status = "open"
-    return replace(annotation, identifier=identifier, status=status, entity_id=entity_id)
+    return replace(
+        annotation, identifier=identifier, status=status, entity_id=entity_id, emptied=emptied
+    )
 
 
 def _offset(row: Row, column: str) -> int:

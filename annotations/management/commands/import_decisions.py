@@ -8,12 +8,16 @@ from annotations.services.projects import projects
 
 
 class Command(base.Command):
-    help = "Import names and their links from a CSV file of ENEIDE annotation rows."
+    help = "Import names and their links from a table of annotation rows."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("project")
         parser.add_argument("file", type=Path)
+        parser.add_argument(
+            "--complete", action="store_true", help="the table lists every name of its documents"
+        )
 
-    def handle(self, project: str, file: Path, **options: Any) -> None:
+    def handle(self, project: str, file: Path, complete: bool, **options: Any) -> None:
         found = projects.named(project)
-        reporting.tell(self, importing.import_decisions(None, found, file, progress=self.progress))
+        report = importing.import_decisions(None, found, file, "", self.progress, complete)
+        reporting.tell(self, report)

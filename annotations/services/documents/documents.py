@@ -73,13 +73,15 @@ def put_date(document: Document, start: str | None, end: str | None, source: str
 def correct_date(user: User | None, document: Document, text: str | None) -> Document:
     """Set the date, as it is typed. Empty says that it is unknown; None goes back to the file's."""
     access.require(user, document.project, Role.LEAD)
-    if text is None:
+    if text is None and document.table_date:
+        put_date(document, *document.table_date)
+    elif text is None:
         reading = read(document)
         put_date(document, reading.date, reading.date_end, reading.date_source)
     else:
         start, end = parse_date(text) or (None, None)
         put_date(document, start, end, f"{CORRECTED} {user or 'the operator'}")
-    document.date_fixed = text is not None
+    document.date_fixed = text is not None or bool(document.table_date)
     with transaction.atomic():
         document.save(update_fields=DATE_FIELDS)
         freshness.mark_stale(document.mentions.all())

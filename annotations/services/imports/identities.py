@@ -8,10 +8,12 @@ from typing import NamedTuple
 from annotations.formats.core.pointers import qid_of
 from annotations.formats.core.records import NOT_IN_WIKIDATA, Entry, ParsedDocument, Pointer
 from annotations.models import Batch, Entity, EntityChange, Identifier, State
+from annotations.models.limits import MAX_ALIASES
 from annotations.models.mentions import name_key
 from annotations.services.history import entry_changes
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.register import entities, register
+from annotations.services.register.fields import INHERITED
 
 REGISTER_FILE = "delicate-register.xml"
 """The register that an export writes. Its ids hold for the whole project, wherever it lies."""
@@ -260,7 +262,7 @@ class Resolver:
             entity.qid, entity.label = qid, entry.label or entity.label or " ".join(label.split())
             entity.aliases = _other_names(entity, entry, entity.label)
             entity.listed = bool(entry.identifiers) and not self.reading.names
-            for name in register.INHERITED:
+            for name in INHERITED:
                 setattr(entity, name, getattr(entity, name) or getattr(entry, name) or "")
             entity.save()
             self._entities[entity.pk] = entity
@@ -282,12 +284,12 @@ class Resolver:
         values = {"qid": qid, "not_in_wikidata": False}
         if qid in self._items:
             item = entities.from_record(self.project, self._items[qid], entity.type)
-            values |= {n: getattr(item, n) for n in register.INHERITED if not getattr(entity, n)}
+            values |= {n: getattr(item, n) for n in INHERITED if not getattr(entity, n)}
         entry_changes.write(entity, values)
 
     def _describe(self, entity: Entity, entry: Entry, rename: bool) -> None:
         """An entity's own entry overrides all but what editors wrote; another fills its blanks."""
-        said = {n: v for n in register.INHERITED if (v := getattr(entry, n))}
+        said = {n: v for n in INHERITED if (v := getattr(entry, n))}
         values = {n: v for n, v in said.items() if getattr(entity, n) != v}
         values = {n: v for n, v in values.items() if rename or not getattr(entity, n)}
         if values and rename:
@@ -316,4 +318,4 @@ def _id_and_name(entry: Entry) -> tuple[str, str]:
 
 def _other_names(entity: Entity, entry: Entry, label: str) -> list[str]:
     names = dict.fromkeys([*entity.aliases, entry.label, *entry.aliases])
-    return [name for name in names if name and name != label][: register.MAX_ALIASES]
+    return [name for name in names if name and name != label][:MAX_ALIASES]

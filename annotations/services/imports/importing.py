@@ -17,7 +17,7 @@ from annotations.formats.tables import eneide
 from annotations.models import ExportedFile, Job, JobFile, Project, Role
 from annotations.services.accounts import access
 from annotations.services.documents import documents
-from annotations.services.imports import import_rows, storing
+from annotations.services.imports import decision_rows, import_rows, storing
 from annotations.services.imports.import_report import Report
 from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
@@ -57,12 +57,13 @@ def import_decisions(
     source: Path | bytes,
     name: str = "",
     progress: Progress = silent,
+    complete: bool = False,
 ) -> Report:
     """Take in annotation rows. Raises DelicateError when the file as a whole cannot be used."""
     access.require(user, project, Role.LEAD)
     report = Report()
     name = name or (source.name if isinstance(source, Path) else "annotations.csv")
-    import_rows.store_decisions(user, project, source, name, report, progress)
+    decision_rows.store_decisions(user, project, source, name, report, progress, complete)
     if isinstance(source, Path) and not report.warnings:
         _allow_overwriting(project, source)
     return report
@@ -173,7 +174,7 @@ class _Run:
                 self._table(source, kind, progress)
             elif kind == "annotations" and self.decisions:
                 arguments = source.read(), source.path, self.report, progress
-                import_rows.store_decisions(self.user, self.project, *arguments)
+                decision_rows.store_decisions(self.user, self.project, *arguments)
             else:
                 self._other(source, kind)
         except DelicateError as error:

@@ -24,7 +24,8 @@ ARCHIVED = _listed(
     Identifier="project entity scheme value spelling scope name",
     Declaration="project entity path own_id in_register values",
     RegisterFile="project path sha256 content returned",
-    Document="project path title format current date date_end year date_source date_fixed language "
+    Document="project path title format current date date_end year date_source date_fixed "
+    "table_date language "
     "correspondents senders places header_names tagging tagging_fixed detected complete assignee",
     DocumentVersion="document number sha256 length created_at finished text blocks parts "
     "unannotated unsafe outdated content returned",
