@@ -5,13 +5,13 @@ from typing import Any
 from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from annotations.models import Job, Project, Role
 from annotations.services.accounts import accounts
-from annotations.services.jobs import kinds
-from annotations.services.knowledge import wikidata
+from annotations.services.jobs import kinds, retrying
+from annotations.services.knowledge import sharing, wikidata
 from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError
@@ -27,7 +27,9 @@ def _state(request: Request) -> dict[str, Any]:
     own = Job.objects.filter(project__memberships__user=request.user, kind__in=wikidata.KINDS)
     return {
         "kb": knowledge_base().state(),
-        "vectors": vectors(),
+        "vectors": (dense := vectors()),
+        "encoding": not dense.finished
+        and (sharing.vectors_are_due() or not sharing.encoder_in_use()),
         "live": wikidata.connection(),
         "running": own.filter(finished_at=None).select_related("project")[:20],
     }
@@ -64,6 +66,23 @@ def contact(request: Request) -> HttpResponse:
             messages.success(request, f"Live look-ups are {'on' if wikidata.is_on() else 'off'}.")
             return redirect("knowledge")
     return _page(request, form, status=400)
+
+
+@require_POST
+def resume(request: Request) -> HttpResponse:
+    accounts.require_operator(request.user)
+    wikidata.resume()
+    return redirect("knowledge")
+
+
+@require_POST
+@project_view(Role.EDITOR)
+def try_again(request: Request, project: Project, pk: int) -> HttpResponse:
+    job = get_object_or_404(retrying.retriable(project, Role(request.membership.role)), pk=pk)
+    if job.kind in wikidata.KINDS:
+        wikidata.resume()
+    retrying.try_again(job)
+    return redirect("activity" if request.htmx else "project", project.slug)
 
 
 @require_POST

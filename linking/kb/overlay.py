@@ -35,6 +35,7 @@ CREATE TABLE snapshots (cursor INTEGER PRIMARY KEY);
 {RELATIONS};
 CREATE INDEX relations_by_id ON relations (id);
 """
+_UPDATES = "CREATE TABLE IF NOT EXISTS updates (token TEXT PRIMARY KEY) WITHOUT ROWID"
 
 
 class Change(NamedTuple):
@@ -53,6 +54,22 @@ def append(folder: Path, changes: Iterable[Change]) -> None:
     with writing(folder) as connection:
         for change in changes:
             _write(connection, change)
+
+
+def applied_updates(folder: Path) -> set[str]:
+    """The tokens that `apply_update` has been given."""
+    with writing(folder) as connection:
+        connection.execute(_UPDATES)
+        return {token for (token,) in connection.execute("SELECT token FROM updates")}
+
+
+def apply_update(folder: Path, token: str, changes: Iterable[Change]) -> None:
+    """Record changes that several copies share. Each copy takes them once."""
+    with writing(folder) as connection:
+        connection.execute(_UPDATES)
+        if connection.execute("INSERT OR IGNORE INTO updates VALUES (?)", (token,)).rowcount:
+            for change in changes:
+                _write(connection, change)
 
 
 @contextmanager
@@ -113,6 +130,10 @@ class Overlay:
     def get(self, ids: Iterable[str]) -> dict[str, Change]:
         rows = self.table.rows(f"SELECT id, data, target FROM items WHERE id {AMONG}", listed(ids))
         return {id: Change(id, data and unpack(data), target) for id, data, target in rows}
+
+    def everything(self) -> list[Change]:
+        rows = self.table.rows("SELECT id, data, target FROM items ORDER BY cursor")
+        return [Change(id, data and unpack(data), target) for id, data, target in rows]
 
     def changed(self, after: int, until: int) -> list[tuple[str, bool]]:
         """The ids changed between two cursors, and whether each is now an entity."""

@@ -46,8 +46,7 @@ class _Parser:
         statement = _only(rank=str, mainsnak=snak)
         dates = _only(**{items.START: list[snak], items.END: list[snak]})  # type: ignore[valid-type]
         office = _only(rank=str, mainsnak=snak, qualifiers=dates)
-        read = (*items.START_DATES, *items.END_DATES, *items.AUTHORS, items.INSTANCE_OF, "P279")
-        claims = dict.fromkeys(read, list[statement])  # type: ignore[valid-type]
+        claims = dict.fromkeys((*items.READ, "P279"), list[statement])  # type: ignore[valid-type]
         claims[items.POSITION_HELD] = list[office]  # type: ignore[valid-type]
         shape = _only(
             id=str,

@@ -5,31 +5,36 @@ Every reply is cached, so any call may raise RetryLater and be repeated at no ex
 
 import re
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from linking.errors import DelicateError
 from linking.kb import KnowledgeBase
+from linking.kb.overlay import Change
 from linking.records import Entity, parse_qid
 from linking.sequences import chunks
+from linking.wikidata import items as parsing
+from linking.wikidata.cache import Cache
 from linking.wikidata.classes import Classes, parents_of
-from linking.wikidata.client import BATCH, Client
-from linking.wikidata.items import classes_of, is_wiki_page, languages_for, parse_item
+from linking.wikidata.client import BATCH, Client, composed, statement_batches
 from linking.wikidata.limiter import RetryLater
-from linking.wikidata.lookups import SEARCH_SECONDS, CachedLookups
+from linking.wikidata.lookups import SEARCH_SECONDS, CachedLookups, Name
 from linking.wikidata.statements import Item, not_deprecated, part
 
-PREFIX_HITS, WORD_HITS = 10, 20
-"""How many items each kind of search brings for a name in the texts."""
+PREFIX_HITS, WORD_HITS = 5, 10
+"""How many items a search brings for a name in the texts."""
+EDITOR_PREFIX_HITS, EDITOR_WORD_HITS = 7, 18
+PENDING_SECONDS = 24 * 3600
+"""How long a reply is kept for work that an outage has interrupted."""
 IDENTIFIER_SECONDS = 30 * 24 * 3600
 """After this long, an identifier that no item had is looked up again."""
 PATIENCE_SECONDS = 120
 PROPERTIES = {"viaf": "P214", "gnd": "P227", "geonames": "P1566"}
-STATEMENTS_PER_SEARCH = 10
 
 _IDENTIFIER = re.compile(r"[0-9][0-9X-]{0,21}")
+_ABBREVIATION = re.compile(r"\w+\.")
 _PROPS = "labels|aliases|descriptions|claims|sitelinks"
 
 T = TypeVar("T")
@@ -52,44 +57,63 @@ def with_retries(work: Callable[[], T]) -> T:
 
 
 class Fetcher(CachedLookups):
-    def __init__(self, kb: KnowledgeBase, language: str, client: Client) -> None:
-        super().__init__(kb, language)
-        self.client = client
+    def __init__(
+        self,
+        kb: KnowledgeBase,
+        language: str,
+        cache: Cache,
+        client: Client,
+        record: Callable[[list[Change]], None],
+    ) -> None:
+        """`record` puts changes into `kb`, and into every other copy of it."""
+        super().__init__(kb, language, cache)
+        self.client, self._record = client, record
         self._classes = Classes(self._parents)
 
-    def fetch_names(self, names: dict[str, str], arrived: Callable[[], object]) -> None:
-        """Fetch the candidates for names, given as {folded key: spelling}.
+    def speaking(self, language: str) -> "Fetcher":
+        return Fetcher(self.kb, language, self.cache, self.client, self._record)
 
-        The names count as searched only once `arrived` has returned.
+    def fetch_names(
+        self, names: Mapping[str, Name], arrived: Callable[[Sequence[str]], object]
+    ) -> None:
+        """Fetch the candidates for names, and call `arrived` with their keys as they come.
+
+        Fifty titles cost one request and a search costs one, so titles are tried first.
         """
-        self.fetch(
-            id
-            for key, name in names.items()
-            for id in self._hits(f"{self.language} {key}", name, PREFIX_HITS, WORD_HITS)[0]
-        )
-        arrived()
-        self.cache.put(f"names {self.language}", dict.fromkeys(names, True))
+        self.fetch(self._titled({name.title for name in names.values()} - {""}))
+        left = self.unanswered(names)
+        arrived([key for key in names if key not in left])
+        lacking: dict[str, list[str]] = {}
+        for number, (key, name) in enumerate(left.items(), 1):
+            lacking[key] = self._lacking(self._candidates(name.spelling))
+            ids = list(dict.fromkeys(id for some in lacking.values() for id in some))
+            if len(ids) >= BATCH or number == len(left):
+                fetched = ids if number == len(left) else ids[:BATCH]
+                self.fetch(fetched)
+                lacking = {k: [id for id in v if id not in fetched] for k, v in lacking.items()}
+                complete = [key for key, some in lacking.items() if not some]
+                arrived(complete)
+                self.cache.put(f"names {self.language}", dict.fromkeys(complete, True))
+                lacking = {key: some for key, some in lacking.items() if some}
 
     def search(self, query: str, page: int = 0) -> None:
         """Fetch a pasted QID or a page of hits, and note them with whether more pages follow."""
-        key = self._search_key(query, page)
         if qid := parse_qid(query):
             ids, more = [qid], False
+            self._store(self._download(ids))
         else:
-            prefixed = 0 if page else PREFIX_HITS
-            ids, more = self._hits(f"/{key}", query, prefixed, BATCH, page, SEARCH_SECONDS)
-        self.fetch(ids, SEARCH_SECONDS if qid else None)
+            offset = page * EDITOR_WORD_HITS
+            ids = [] if page else self._hits(self.client.by_prefix, query, EDITOR_PREFIX_HITS)
+            worded = self._hits(self.client.by_words, query, EDITOR_WORD_HITS, offset)
+            ids, more = ids + worded, len(worded) == EDITOR_WORD_HITS
+            self.fetch(ids)
         found = self.kb.get(ids)
-        present = dict.fromkeys(found[id].id for id in ids if id in found)
-        self.cache.put("editor", {key: [list(present), more]})
+        present = list(dict.fromkeys(found[id].id for id in ids if id in found))
+        self.cache.put("editor", {self._search_key(query, page): [present, more]}, SEARCH_SECONDS)
 
-    def fetch(self, ids: Iterable[str], max_age: float | None = None) -> None:
+    def fetch(self, ids: Iterable[str]) -> None:
         """Add the items that the knowledge base does not hold in this language."""
-        wanted = list(dict.fromkeys(ids))
-        held = set(self.cache.get(f"items {self.language}", wanted, max_age))
-        if self.kb.state().language == self.language:
-            held |= self.kb.base_rows(wanted).keys()
-        for batch in chunks([id for id in wanted if id not in held], BATCH):
+        for batch in chunks(self._lacking(ids), BATCH):
             self._store(self._download(batch))
 
     def resolve(self, identifiers: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:
@@ -99,101 +123,114 @@ class Fetcher(CachedLookups):
             for scheme, value in identifiers
             if _IDENTIFIER.fullmatch(value.upper())
         }
-        known = self.cache.get("identifiers", wanted, IDENTIFIER_SECONDS)
-        for batch in chunks([s for s in wanted if s not in known], STATEMENTS_PER_SEARCH):
-            ids = self._remembered(
-                "statements",
-                "|".join(batch),
-                SEARCH_SECONDS,
-                partial(self.client.by_statements, batch),
+        known = self.cache.get("identifiers", wanted)
+        unknown = [statement for statement in wanted if statement not in known]
+        ids = [
+            id
+            for batch in statement_batches(unknown)
+            for id in self._remembered(
+                "statements", batch, partial(self.client.by_statements, batch)
             )
-            items = self._download(ids)
-            found = {s: sorted({i["id"] for i in items.values() if _has(i, s)}) for s in batch}
-            self._store(items)
-            self.cache.put("identifiers", found)
-            known |= found
+        ]
+        items = self._download(list(dict.fromkeys(ids)))
+        found = {s: sorted({i["id"] for i in items.values() if _has(i, s)}) for s in unknown}
+        self._store(items)
+        self.cache.put("identifiers", found, IDENTIFIER_SECONDS)
+        known |= found
         return {wanted[statement]: ids[0] for statement, ids in known.items() if len(ids) == 1}
 
     def refresh(self, ids: Sequence[str]) -> None:
         """Tell the knowledge base which of up to BATCH items were merged, deleted or restored."""
-        key = "|".join(ids)
-        items = self._remembered(
-            "fates", key, SEARCH_SECONDS, lambda: self.client.items(ids, "info")
-        )
+        items = self._items("states", ids, "info", dict, SEARCH_SECONDS)
         whole = [id for id, item in items.items() if item["id"] == id and "missing" not in item]
         restored = [*self.kb.deletions(whole), *self.kb.redirects(whole)]
-        for batch in chunks(restored, BATCH):
-            self._store(self._download(batch))
+        self._store(self._download(restored))
         self.fetch(item["id"] for id, item in items.items() if item["id"] != id)
-        self._note_merges_and_deletions(items)
-        self.cache.drop("fates", [key])
+        self._record(_merges_and_deletions(items))
+        self.cache.drop("states", ids)
 
-    def _remembered(self, shelf: str, key: str, max_age: float | None, ask: Callable[[], T]) -> T:
-        if not (found := self.cache.get(shelf, [key], max_age)):
-            found = {key: ask()}
+    def _titled(self, titles: Collection[str]) -> list[str]:
+        """The QIDs of those titles that have an article in the language's Wikipedia."""
+        shelf, site = f"titles {self.language}", parsing.wikipedia_of(self.language)
+        known = self.cache.get(shelf, titles)
+        while unknown := sorted(set(titles) - known.keys()):
+            known |= (found := self.client.by_titles(unknown, site))
             self.cache.put(shelf, found)
+        return sorted(filter(None, known.values()))
+
+    def _candidates(self, name: str) -> list[str]:
+        """One search: by prefix if the name is cut short, otherwise by its whole words."""
+        if name.rstrip().endswith("."):
+            return self._hits(self.client.by_prefix, name, PREFIX_HITS)
+        return self._hits(self.client.by_words, _ABBREVIATION.sub(" ", name), WORD_HITS)
+
+    def _hits(self, search: Callable[..., list[str]], name: str, *paging: int) -> list[str]:
+        key = f"{self.language} {paging} {composed(name).lower()}"
+        return self._remembered(search.__name__, key, partial(search, name, self.language, *paging))
+
+    def _remembered(self, shelf: str, key: str, ask: Callable[[], T]) -> T:
+        if not (found := self.cache.get(shelf, [key])):
+            found = {key: ask()}
+            self.cache.put(shelf, found, SEARCH_SECONDS)
         return found[key]
 
-    def _hits(
+    def _lacking(self, ids: Iterable[str]) -> list[str]:
+        wanted = list(dict.fromkeys(ids))
+        held = set(self.cache.get(f"items {self.language}", wanted))
+        if self.kb.state().language == self.language:
+            held |= self.kb.base_rows(wanted).keys()
+        return [id for id in wanted if id not in held]
+
+    def _items(
         self,
-        key: str,
-        name: str,
-        prefixed: int,
-        worded: int,
-        page: int = 0,
-        max_age: float | None = None,
-    ) -> tuple[list[str], bool]:
-        """Prefix search finds abbreviations; only full-text search finds a bare surname."""
-        by_prefix = partial(self.client.by_prefix, name, self.language, prefixed)
-        by_words = partial(self.client.by_words, name, self.language, worded, page * worded)
-        first = self._remembered("prefix", key, max_age, by_prefix) if prefixed else []
-        second = self._remembered("words", key, max_age, by_words)
-        return first + second, len(second) == worded
+        shelf: str,
+        ids: Collection[str],
+        props: str,
+        keep: Callable[[Item], Any],
+        seconds: float | None = PENDING_SECONDS,
+        languages: str = "",
+    ) -> dict[str, Any]:
+        """What `keep` takes from each item, in as many requests as Wikidata needs."""
+        known = self.cache.get(shelf, ids)
+        while absent := [id for id in ids if id not in known]:
+            items = self.client.items(absent, props, languages)
+            known |= (found := {id: keep(item) for id, item in items.items()})
+            self.cache.put(shelf, found, seconds)
+        return {id: known[id] for id in ids}
 
     def _download(self, ids: Sequence[str]) -> dict[str, Item]:
         """Fetch records, and cache them until `_store`, which may need further requests."""
-        shelf = f"waiting {self.language}"
-        items = self.cache.get(shelf, ids)
-        if absent := [id for id in ids if id not in items]:
-            items |= self.client.items(absent, _PROPS, "|".join(languages_for(self.language)))
-            self.cache.put(shelf, items)
+        keep = partial(parsing.trimmed, language=self.language, also=PROPERTIES.values())
+        languages = "|".join(parsing.languages_for(self.language))
+        items = self._items(f"waiting {self.language}", ids, _PROPS, keep, languages=languages)
         # An item without a label in our languages takes one in any language.
-        nameless = [
-            id
-            for id, item in items.items()
-            if "missing" not in item and not item.get("labels") and "all labels" not in item
-        ]
-        if nameless:
-            for id, item in self.client.items(nameless, "labels").items():
-                items[id] |= {"labels": item.get("labels"), "all labels": True}
-            self.cache.put(shelf, items)
+        nameless = [id for id, i in items.items() if "missing" not in i and not i.get("labels")]
+        for id, item in self._items("labels", nameless, "labels", dict).items():
+            items[id] |= {"labels": item.get("labels")}
         return items
 
     def _store(self, items: dict[str, Item]) -> None:
-        named = [item for item in items.values() if not is_wiki_page(item)]
-        self._classes.load(id for item in named for id in classes_of(item))
-        parsed = (parse_item(item, self.language, self._classes) for item in named)
+        named = [item for item in items.values() if not parsing.is_wiki_page(item)]
+        self._classes.load(id for item in named for id in parsing.classes_of(item))
+        parsed = (parsing.parse_item(item, self.language, self._classes) for item in named)
         entities = [entity for entity in parsed if entity]
         earlier = self.kb.get(entity.id for entity in entities)
-        self.kb.add(_joined(earlier.get(entity.id), entity) for entity in entities)
-        self._note_merges_and_deletions(items)
+        added = [Change(e.id, _joined(earlier.get(e.id), e)) for e in entities]
+        self._record(added + _merges_and_deletions(items))
         held = [*items, *(entity.id for entity in entities)]
         self.cache.put(f"items {self.language}", dict.fromkeys(held, True))
         self.cache.drop(f"waiting {self.language}", items)
 
-    def _note_merges_and_deletions(self, items: dict[str, Item]) -> None:
-        self.kb.add_redirects({id: item["id"] for id, item in items.items()})
-        self.kb.add_deletions(id for id, item in items.items() if "missing" in item)
-
     def _parents(self, ids: Collection[str]) -> dict[str, list[str]]:
-        known = self.cache.get("parents", ids)
-        for batch in chunks([id for id in ids if id not in known], BATCH):
-            found = {
-                id: parents_of(item) for id, item in self.client.items(batch, "claims").items()
-            }
-            self.cache.put("parents", found)
-            known |= found
-        return known
+        return self._items("parents", ids, "claims", parents_of, seconds=None)
+
+
+def _merges_and_deletions(items: Mapping[str, Item]) -> list[Change]:
+    return [
+        Change(id) if "missing" in item else Change(id, target=item["id"])
+        for id, item in items.items()
+        if "missing" in item or item["id"] != id
+    ]
 
 
 def _joined(earlier: Entity | None, fetched: Entity) -> Entity:

@@ -1,7 +1,7 @@
 """From a Wikidata item to an entity. Dumps and live look-ups both come through here."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 
@@ -19,6 +19,7 @@ END_DATES = ("P570", "P576", "P582", "P3999")
 AUTHORS = ("P50", "P170", "P86", "P87")
 """Author, creator, composer, librettist."""
 INSTANCE_OF, POSITION_HELD, START, END = "P31", "P39", "P580", "P582"
+READ = (*START_DATES, *END_DATES, *AUTHORS, INSTANCE_OF, POSITION_HELD)
 
 WIKI_PAGES = frozenset({"Q4167410", "Q22808320", "Q4167836", "Q11266439", "Q13406463", "Q14204246"})
 """Disambiguation pages, categories, templates, lists and project pages."""
@@ -56,6 +57,20 @@ def classes_of(item: Item) -> list[str]:
 def is_wiki_page(item: Item) -> bool:
     """Whether the item stands for a page of Wikipedia's own, to which no name refers."""
     return not WIKI_PAGES.isdisjoint(classes_of(item))
+
+
+def trimmed(item: Item, language: str, also: Iterable[str] = ()) -> Item:
+    """Without the statements, references and sitelink titles that `parse_item` never reads."""
+    if "missing" in item:
+        return item
+    claims, own = part(item, "claims"), wikipedia_of(language)
+    kept = {
+        property: [{k: v for k, v in claim.items() if k != "references"} for claim in found]
+        for property in (*READ, *also)
+        if (found := claims.get(property))
+    }
+    links = {site: link if site == own else {} for site, link in part(item, "sitelinks").items()}
+    return {**item, "claims": kept} | ({"sitelinks": links} if "sitelinks" in item else {})
 
 
 def parse_item(item: Item, language: str, classes: Classes) -> Entity | None:

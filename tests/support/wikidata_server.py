@@ -1,25 +1,24 @@
-"""A stand-in for Wikidata's action API on loopback, answering in the shapes of recorded replies.
+"""A stand-in for Wikidata's action API, after the source of MediaWiki and Wikibase.
 
-Its searches follow the documentation (prefixes; all words; known items first), but Wikidata's own
-ranking is not public in full, so the order of hits is a guess.
+Two things are guesses, because they depend on Wikidata's contents: the order of hits (exact names
+first, then the best known), and who has the Wikipedia article of a name (its best-known bearer,
+unless another is nearly as well known).
 """
 
 import json
-import threading
-import time
 from bisect import bisect_left
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any, Self
-from urllib.parse import parse_qsl, urlsplit
+from typing import Any
 
 from linking.kb.index import popularity
 from linking.records import Entity, is_qid
 from linking.text import fold
+from tests.support.stand_in import Json, Reply, Request, StandIn
 
-Json = dict[str, Any]
+LANGUAGES = {"de", "en", "fr", "grc", "it", "la", "mul", "nl"}
+WIKIPEDIAS = {f"{code}wiki" for code in LANGUAGES - {"grc", "mul"}}
+NEARLY = 0.9
 
 # Each type's class is made up, and lies two steps below a root, so that the walk has work to do.
 CLASSES = {"PER": "Q900000001", "LOC": "Q900000002", "ORG": "Q900000003", "WORK": "Q900000004"}
@@ -32,23 +31,8 @@ PARENTS = {
 }
 
 
-@dataclass
-class Reply:
-    body: Json | bytes = b""
-    status: int = 200
-    headers: dict[str, str] = field(default_factory=dict)
-    stall: float = 0
-
-
-@dataclass(frozen=True)
-class Request:
-    parameters: dict[str, str]
-    user_agent: str
-    time: float
-
-
-def error(code: str, info: str = "") -> Json:
-    return {"error": {"code": code, "info": info}}
+def error(code: str, info: str = "", **more: Any) -> Json:
+    return {"error": {"code": code, "info": info, **more}}
 
 
 def statement(property: str, value: Any, rank: str = "normal") -> Json:
@@ -72,14 +56,14 @@ def _time(date: str) -> Json:
     }
 
 
-class WikidataServer:
-    """Use it as a context manager. Its attributes may be changed while it runs."""
-
+class WikidataServer(StandIn):
     def __init__(self, entities: Iterable[Entity], language: str = "it") -> None:
+        super().__init__()
         self.language = language
-        self.requests: list[Request] = []
-        self.script: deque[Reply | None] = deque()
-        """Replies to give before the true ones. None lets one request through."""
+        self.database_lag = self.query_service_lag = 0.0
+        self.max_result_bytes = 12_582_912
+        self.seconds_per_item = 0.0
+        """A reply is built whole before its first byte is sent."""
         self.redirects: dict[str, str] = {}
         self.statements: dict[str, list[Json]] = defaultdict(list)
         """Further statements, by item."""
@@ -94,39 +78,33 @@ class WikidataServer:
                 self._words[word].append(rank)
         self._names.sort()
 
-    def __enter__(self) -> Self:
-        server = self
+    @property
+    def api(self) -> str:
+        return f"{self.address}/w/api.php"
 
-        class Handler(BaseHTTPRequestHandler):
-            def do_GET(self) -> None:
-                parameters = dict(parse_qsl(urlsplit(self.path).query, keep_blank_values=True))
-                server.requests.append(Request(parameters, self.headers["User-Agent"], time.time()))
-                scripted = server.script.popleft() if server.script else None
-                reply = scripted or Reply(server.answer(parameters))
-                if reply.stall:
-                    time.sleep(reply.stall)
-                    return
-                self.send_response(reply.status)
-                for name, value in reply.headers.items():
-                    self.send_header(name, value)
-                self.end_headers()
-                body = reply.body
-                self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
-
-            def log_message(self, *arguments: Any) -> None:
-                pass
-
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.api = f"http://127.0.0.1:{self._http.server_port}/w/api.php"
-        threading.Thread(target=self._http.serve_forever, args=[0.01], daemon=True).start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._http.shutdown()
-        self._http.server_close()
+    def reply(self, request: Request) -> Reply:
+        parameters = request.parameters
+        if request.path != "/w/api.php":
+            return Reply(b"<h1>Page not found</h1>", 404)
+        if "(" not in request.headers.get("User-Agent", ""):
+            return Reply(b"Set a user-agent with a contact, as the robot policy asks.", 403)
+        # Only the greater lag is reported.
+        lag, type = max(
+            (self.database_lag, "db"), (self.query_service_lag, "wikibase-queryservice")
+        )
+        if "maxlag" in parameters and lag > (allowed := int(parameters["maxlag"])):
+            headers = {"Retry-After": str(max(allowed, 5)), "X-Database-Lag": str(int(lag))}
+            return Reply(error("maxlag", "Waiting.", lag=lag, type=type), headers=headers)
+        items = len(parameters["ids"].split("|")) if "ids" in parameters else 0
+        return Reply(self.answer(parameters), stall=items * self.seconds_per_item)
 
     def asked(self, action: str) -> list[dict[str, str]]:
         return [r.parameters for r in self.requests if r.parameters["action"] == action]
+
+    def searched(self) -> list[str]:
+        """The names in the searches of either kind, in order."""
+        asked = (r.parameters.get("search") or r.parameters.get("srsearch") for r in self.requests)
+        return [query.partition(" -haswbstatement:")[0] for query in asked if query]
 
     def answer(self, parameters: dict[str, str]) -> Json:
         actions = {
@@ -140,13 +118,26 @@ class WikidataServer:
         ids = (self._ranked[rank] for rank in dict.fromkeys(ranks))
         return [id for id in ids if id in self.entities and id not in self.redirects]
 
+    def _beginning(self, prefix: str, exact: bool = False) -> list[int]:
+        end = prefix + (" " if exact else "~")
+        low, high = (bisect_left(self._names, (bound,)) for bound in (prefix, end))
+        return [rank for _, rank in sorted((n != prefix, r) for n, r in self._names[low:high])]
+
+    def _article(self, title: str) -> str | None:
+        bearers = [self.entities[id] for id in self._alive(self._beginning(fold(title), True))][:2]
+        if not bearers or bearers[0].label != title or bearers[0].sitelinks == 0:
+            return None
+        rival = popularity(bearers[1]) if bearers[1:] else 0
+        return bearers[0].id if rival < NEARLY * popularity(bearers[0]) else None
+
     def _by_prefix(self, parameters: dict[str, str]) -> Json:
-        prefix = fold(parameters["search"])
-        low, high = (bisect_left(self._names, (bound,)) for bound in (prefix, prefix + "~"))
-        order = sorted((name != prefix, rank) for name, rank in self._names[low:high])
+        if parameters["language"] not in LANGUAGES:
+            value = parameters["language"]
+            return error("badvalue", f'Unrecognized value for parameter "language": {value}.')
+        found = self._alive(self._beginning(fold(parameters["search"])))
         hits = [
             {"id": id, "title": id, "label": label, "match": {"type": "label", "text": label}}
-            for id in self._alive(rank for _, rank in order)[: min(int(parameters["limit"]), 50)]
+            for id in found[: min(int(parameters["limit"]), 50)]
             for label in [self.entities[id].label]
         ]
         return {"searchinfo": {"search": parameters["search"]}, "search": hits, "success": 1}
@@ -166,7 +157,7 @@ class WikidataServer:
         else:
             words = fold(query.partition(" -haswbstatement:")[0]).split() or [""]
             ranks = set.intersection(*(set(self._words.get(word, ())) for word in words))
-            ids = self._alive(sorted(ranks))
+            ids = self._alive([*self._beginning(" ".join(words), exact=True), *sorted(ranks)])
         shown = ids[int(parameters.get("sroffset", 0)) :][: min(int(parameters["srlimit"]), 50)]
         hits = [{"ns": 0, "title": id, "pageid": int(id[1:])} for id in shown]
         return {
@@ -175,12 +166,34 @@ class WikidataServer:
         }
 
     def _records(self, parameters: dict[str, str]) -> Json:
-        ids = parameters["ids"].split("|")
-        if len(ids) > 50:
-            return error("toomanyvalues", 'Too many values supplied for parameter "ids".')
-        if not all(is_qid(id) and int(id[1:]) < 2**31 for id in ids):
+        values = parameters.get("ids", parameters.get("titles", "")).split("|")
+        if len(values) > 50:
+            return error("toomanyvalues", "Too many values supplied.")
+        if "ids" not in parameters:
+            return self._by_titles(values, parameters["sites"])
+        if not all(is_qid(id) and int(id[1:]) < 2**31 for id in values):
             return error("no-such-entity", "Could not find such an entity.")
-        return {"entities": {id: self._record(id, parameters) for id in ids}, "success": 1}
+        reply: Json = {"entities": {}, "success": 1}
+        room = self.max_result_bytes
+        for id in values:
+            if (size := len(json.dumps(record := self._record(id, parameters)))) <= room:
+                reply["entities"][id], room = record, room - size
+            else:
+                reply["warnings"] = {"result": {"*": "This result was truncated."}}
+        return reply
+
+    def _by_titles(self, titles: list[str], site: str) -> Json:
+        """With sitelinks alone. An unknown site is dropped, which leaves none."""
+        if site not in WIKIPEDIAS:
+            return error("param-missing", "Either provide ids, or sites and titles.")
+        entities: Json = {}
+        for number, title in enumerate(titles, 1):
+            link = {"site": site, "title": title}
+            if site == f"{self.language}wiki" and (id := self._article(title)):
+                entities[id] = {"type": "item", "id": id, "sitelinks": {site: link}}
+            else:
+                entities[str(-number)] = link | {"missing": ""}
+        return {"entities": entities, "success": 1}
 
     def _record(self, id: str, parameters: dict[str, str]) -> Json:
         target = self.redirects.get(id, id)

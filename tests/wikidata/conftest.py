@@ -4,9 +4,12 @@ import pytest
 from django.utils import timezone
 
 from annotations.models import Document, DocumentVersion, Job, Mention, Origin
+from annotations.services.authorities import fetching
 from annotations.services.jobs import runner
 from annotations.services.knowledge import wikidata
 from linking.records import Entity
+from linking.wikidata import limiter
+from linking.wikidata.lookups import Use, tally
 from tests.support.wikidata_server import WikidataServer
 
 ITEMS = [
@@ -18,14 +21,19 @@ ITEMS = [
 ]
 
 
+def fetch(*surfaces, language="it"):
+    fetching.fetch_and_wait(tally(map(Use, surfaces)), language)
+
+
 @pytest.fixture
 def items():
     return ITEMS
 
 
 @pytest.fixture
-def server(settings, items):
+def server(settings, items, monkeypatch):
     """The stand-in, with live look-ups still off."""
+    monkeypatch.setattr(limiter, "SLOW_SECONDS", 60)  # A busy test machine earns no pause.
     with WikidataServer(items) as running:
         settings.DELICATE_WIKIDATA_API, settings.DELICATE_WIKIDATA_RATE = running.api, 10**6
         yield running

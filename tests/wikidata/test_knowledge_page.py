@@ -2,7 +2,7 @@ import pytest
 from django.urls import reverse
 
 from annotations.services.knowledge import wikidata
-from tests.support.wikidata_server import Reply
+from tests.support.stand_in import Reply
 
 
 @pytest.fixture

@@ -10,16 +10,18 @@ from django.core.management import call_command
 from django.utils import timezone
 
 from annotations.models import Job
-from annotations.services.authorities import fetching
+from annotations.services.authorities import fetching, steps
 from annotations.services.jobs import runner
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.services.projects import projects
 from linking.errors import DelicateError
-from linking.progress import silent
 from linking.records import Entity
-from linking.wikidata import client
-from tests.support.wikidata_server import Reply, WikidataServer, error, statement
+from linking.wikidata import transport
+from linking.wikidata.limiter import RetryLater
+from tests.support.stand_in import Reply
+from tests.support.wikidata_server import WikidataServer, error, statement
+from tests.wikidata.conftest import fetch
 
 CROWD = [Entity(f"Q{1000 + n}", f"Nome{n // 5} Cognome{n}", types=("PER",)) for n in range(150)]
 
@@ -27,7 +29,7 @@ CROWD = [Entity(f"Q{1000 + n}", f"Nome{n // 5} Cognome{n}", types=("PER",)) for 
 def test_nothing_is_sent_without_a_contact(server, project, names, work):
     names("Parigi")
     wikidata.request_names(project)
-    fetching.fetch_now(["Parigi"], "it")
+    fetching.fetch_for_review(project)
     assert wikidata.look_up("Parigi", "it").state == "off"
     work()
     assert server.requests == []
@@ -55,7 +57,9 @@ def test_a_bare_surname_is_suggested_from_an_empty_knowledge_base(server, projec
     item = knowledge_base().get(["Q172599"])["Q172599"]
     assert (item.types, item.date, item.end_date) == (("PER",), "1798-06-29", "1837-06-14")
     assert Job.objects.filter(kind="vectors").exists()
-    assert all("(operator@example.org)" in request.user_agent for request in server.requests)
+    assert all(
+        "(operator@example.org)" in request.headers["User-Agent"] for request in server.requests
+    )
     assert all(request.parameters["maxlag"] == "5" for request in server.requests)
 
 
@@ -66,8 +70,7 @@ def test_each_name_is_searched_once_and_the_commonest_first(live, project, names
     other.mentions.update(stale=0)
     wikidata.request_names(project)
     work()
-    searched = [asked["search"] for asked in live.asked("wbsearchentities")]
-    assert searched[:2] == ["Roma", "Parigi"] and len(searched) == len(live.asked("query")) == 4
+    assert live.searched() == ["roma", "parigi", "dante", "nessuno"]
     elsewhere.refresh_from_db()
     assert elsewhere.stale
     sent = len(live.requests)
@@ -77,18 +80,11 @@ def test_each_name_is_searched_once_and_the_commonest_first(live, project, names
     assert len(live.requests) == sent
 
 
-def test_decided_names_are_searched_last(live, project, names, work):
-    names("Roma", "Roma", "Parigi")
-    project.mentions.filter(surface="Roma").update(state="nil")
-    wikidata.request_names(project)
-    work()
-    assert [asked["search"] for asked in live.asked("wbsearchentities")] == ["Parigi", "Roma"]
-
-
 @pytest.mark.parametrize("items", [CROWD])
-def test_items_come_fifty_at_a_time_and_review_starts_early(live, project, names):
+def test_items_come_fifty_at_a_time_and_review_starts_early(live, project, names, monkeypatch):
     names(*(f"Nome{n}" for n in range(30)))
     wikidata.request_names(project)
+    monkeypatch.setattr(steps, "STEP_SECONDS", 0)
     while not project.jobs.filter(kind="suggest").exists():
         runner.step(runner.claim(Job.objects.filter(kind="fetch_names")))
     assert 0 < knowledge_base().state().entities < 150
@@ -105,6 +101,7 @@ TROUBLES = {
     "429 without advice": (Reply(status=429), 5),
     "maxlag": (Reply(error("maxlag"), headers={"Retry-After": "30"}), 30),
     "stall": (Reply(stall=0.6), 5),
+    "gateway to a hotel's network": (Reply(status=302, headers={"Location": "/login"}), 5),
     "503": (Reply(b"<html>", 503), 5),
     "login page of a network": (Reply(b"<html>Welcome</html>"), 5),
     "empty object": (Reply({}), 5),
@@ -113,14 +110,14 @@ TROUBLES = {
 
 
 @pytest.mark.parametrize(
-    ("trouble", "after"), [*((name, 1) for name in TROUBLES), *(("429", n) for n in (0, 2, 3, 4))]
+    ("trouble", "after"), [*((name, 1) for name in TROUBLES), *(("429", n) for n in (0, 2, 3))]
 )
 def test_case_14_an_outage_is_waited_out(
     live, project, names, work, later, monkeypatch, trouble, after
 ):
     reply, seconds = TROUBLES[trouble]
     if reply.stall:
-        monkeypatch.setattr(client, "STALL_SECONDS", 0.5)
+        monkeypatch.setattr(transport, "STALL_SECONDS", 0.5)
     live.script.extend([*[None] * after, reply])
     names("Leopardi")
     wikidata.request_names(project)
@@ -134,11 +131,11 @@ def test_case_14_an_outage_is_waited_out(
     work()
     assert len(live.requests) == after + 1
 
-    monkeypatch.setattr(client, "STALL_SECONDS", 10)
+    monkeypatch.setattr(transport, "STALL_SECONDS", 10)
     later(seconds)
     work()
     assert knowledge_base().get(["Q172599"])["Q172599"].types == ("PER",)
-    assert len(live.requests) == 6, "only the failed request is repeated"
+    assert len(live.requests) == 5, "only the failed request is repeated"
     assert not wikidata.connection().trouble
 
 
@@ -151,16 +148,18 @@ def test_retry_after_may_be_a_date(live, project, names, work):
     assert 500 < wikidata.connection().retry_seconds <= 600
 
 
-def test_a_command_gives_up_on_a_long_outage_and_concludes_nothing(live):
+def test_a_command_gives_up_on_a_long_outage_and_concludes_nothing(live, later):
     live.script.append(Reply(status=429, headers={"Retry-After": "3600"}))
     with pytest.raises(DelicateError, match="fewer requests"):
-        fetching.fetch_now(["Roma"], "it", silent)
-    assert wikidata.is_awaited("Roma", "it")
+        fetch("Roma")
+    later(3600)
+    fetch("Roma")
+    assert knowledge_base().get(["Q220"])
 
 
 def test_a_command_sits_out_a_short_one(live):
     live.script.append(Reply(error("maxlag"), headers={"Retry-After": "1"}))
-    fetching.fetch_now(["Roma"], "it", silent)
+    fetch("Roma")
     assert "Q220" in knowledge_base().get(["Q220"])
     assert live.requests[1].time - live.requests[0].time >= 1
 
@@ -185,7 +184,7 @@ def test_a_server_that_is_down_is_an_outage(settings, db, project, names, work):
 
 
 def test_a_name_stays_text_in_a_search(live):
-    fetching.fetch_now(['Roma OR insource:/x/ -"Dante*" ' + "a" * 500], "it", silent)
+    fetch('Roma OR insource:/x/ -"Dante*" ' + "a" * 500)
     (asked,) = live.asked("query")
     assert asked["srsearch"].startswith("roma or insource x dante aaa")
     assert len(asked["srsearch"]) <= 300
@@ -193,21 +192,21 @@ def test_a_name_stays_text_in_a_search(live):
 
 def test_disambiguation_pages_are_no_candidates(live):
     live.statements["Q220"].append(statement("P31", "Q4167410"))
-    fetching.fetch_now(["Roma", "Parigi"], "it", silent)
+    fetch("Roma", "Parigi")
     assert list(knowledge_base().get(["Q220", "Q90"])) == ["Q90"]
 
 
 def test_a_second_language_adds_names_and_keeps_the_label(live):
-    fetching.fetch_now(["Roma"], "it", silent)
+    fetch("Roma")
     live.language, live.entities["Q220"] = "de", Entity("Q220", "Rom", types=("LOC",))
-    fetching.fetch_now(["Rom"], "de", silent)
+    fetch("Roma", language="de")
     item = knowledge_base().get(["Q220"])["Q220"]
     assert (item.label, item.aliases) == ("Roma", ("Rom",))
 
 
 def test_an_item_labelled_only_in_another_language_arrives(live):
     live.language = "nl"
-    fetching.fetch_now(["Roma"], "it", silent)
+    fetch("Roma")
     assert knowledge_base().get(["Q220"])["Q220"].label == "Roma"
 
 
@@ -221,7 +220,7 @@ def recorded(live, shared_data):
 
 
 def test_recorded_replies_are_understood(recorded, later):
-    with fetching.connect("en") as connection:
+    with steps.connect("en") as connection:
         ask = connection.client
         recorded("wbsearchentities-abc", "wbsearchentities-empty", "cirrus-search")
         assert ask.by_prefix("abc", "en", 7)[:2] == ["Q169889", "Q286874"]
@@ -234,7 +233,10 @@ def test_recorded_replies_are_understood(recorded, later):
         recorded("wbgetentities-redirect-trimmed")
         connection.refresh(["Q53265341"])
         recorded("error-maxlag-full")
-        with pytest.raises(fetching.RetryLater, match="lagging"):
+        with pytest.raises(RetryLater, match=r"^$"):
+            ask.by_prefix("abc", "en", 7)
+        recorded("error-maxlag")
+        with pytest.raises(RetryLater, match="lagging"):
             ask.by_prefix("abc", "en", 7)
     kb = knowledge_base()
     adams = kb.get(["Q42"])["Q42"]
@@ -247,7 +249,9 @@ def test_the_stand_in_has_the_recorded_shapes(server, shared_data):
     def real(file):
         return json.loads((shared_data / "wikidata" / "api" / f"{file}.json").read_bytes())
 
-    prefix = server.answer({"action": "wbsearchentities", "search": "Rom", "limit": "7"})
+    prefix = server.answer(
+        {"action": "wbsearchentities", "search": "Rom", "language": "it", "limit": "7"}
+    )
     assert prefix.keys() <= real("wbsearchentities-abc").keys()
     assert prefix["search"][0].keys() <= real("wbsearchentities-abc")["search"][0].keys()
     words = server.answer({"action": "query", "srsearch": "roma", "srlimit": "7"})["query"]

@@ -75,12 +75,29 @@ def test_a_doubtful_identifier_is_left_to_people(live, entry, resolve):
     assert set(resolve().values()) == {""}
 
 
-def test_an_entry_joins_the_one_that_has_its_qid(live, project, entry, resolve):
+def test_an_entry_stays_apart_from_the_one_that_has_its_qid(live, project, entry, resolve):
     live.statements["Q90"] += [statement("P1566", "2988507")]
     entry("Parigi", "Q90")
     entry("Paris", geonames="2988507")
     assert resolve() == {"Parigi": "Q90", "Paris": "Q90"}
-    assert project.entities.filter(merged_into=None).count() == 1
+    assert project.entities.filter(merged_into=None).count() == 2
+
+
+@pytest.mark.parametrize(("source", "left"), [("places.xml", 2), ("", 1)])
+def test_wikidatas_merge_joins_no_entries_of_the_edition(live, project, source, left):
+    for label, qid in (("Lutezia", "Q5000"), ("Parigi", "Q90")):
+        project.entities.create(label=label, qid=qid, source=source)
+    live.redirects["Q5000"] = "Q90"
+    assert "Merged: 1" in command("refresh", project.slug)
+    assert [entry.qid for entry in project.entities.living()] == ["Q90"] * left
+
+
+def test_an_editions_entry_takes_nothing_but_the_qid(live, project, entry, resolve):
+    live.statements["Q1067"] += [statement("P227", "118523708")]
+    entry("Dante", gnd="118523708")
+    project.entities.update(source="persons.xml")
+    assert resolve() == {"Dante": "Q1067"}
+    assert list(project.entities.values_list("description", "date", "type")) == [("", "", "")]
 
 
 def test_a_qid_that_an_editor_took_away_does_not_return(live, project, editor, entry, resolve):

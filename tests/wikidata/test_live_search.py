@@ -6,7 +6,8 @@ from annotations.models import Job
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
 from linking.records import Entity
-from tests.support.wikidata_server import Reply, error
+from tests.support.stand_in import Reply
+from tests.support.wikidata_server import error
 
 NAMESAKES = [Entity(f"Q{1000 + n}", "Mario Rossi", types=("PER",)) for n in range(150)]
 

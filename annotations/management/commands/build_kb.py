@@ -1,6 +1,5 @@
 """Build or extend the knowledge base, then its vectors."""
 
-import re
 from argparse import ArgumentParser, ArgumentTypeError
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from annotations.management.base import Command as BaseCommand
 from annotations.services.knowledge.base import knowledge_base
 from linking.dense.build import build_vectors
 from linking.errors import DelicateError
+from linking.wikidata.languages import check_language
 from linking.wikidata.sources import DumpOptions, build_from_files
 
 MAX_WARNINGS = 100
@@ -23,9 +23,10 @@ def read_date(text: str) -> str | None:
 
 
 def language_code(text: str) -> str:
-    if not re.fullmatch(r"[a-z]{2,3}(-[a-z]+)*", text.lower()):
-        raise ArgumentTypeError(f"“{text}” is not a language code such as it, de or la.")
-    return text.lower()
+    try:
+        return check_language(text.lower())
+    except DelicateError as error:
+        raise ArgumentTypeError(str(error)) from error
 
 
 def site_name(text: str) -> str:

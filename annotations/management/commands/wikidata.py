@@ -2,6 +2,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from annotations.management import base
+from annotations.services.authorities import register_items, steps
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.projects import projects
@@ -37,11 +38,9 @@ class Command(base.Command):
         return None
 
     def _update(self, action: str, name: str) -> None:
-        from annotations.services.authorities import fetching
-
         project = projects.named(name)
         if action == "refresh":
-            job = fetching.run_and_wait(fetching.refresh, project, self.progress)
+            job = steps.run_and_wait(register_items.refresh, project, self.progress)
             counts = job.result["counts"]
             self.say(
                 "Items checked: {checked}. Merged: {merged}. Deleted: {deleted}.".format(**counts)
@@ -49,6 +48,6 @@ class Command(base.Command):
         else:
             without = project.entities.living().filter(qid="")
             before = without.count()
-            fetching.run_and_wait(fetching.resolve_identifiers, project, self.progress)
+            steps.run_and_wait(register_items.resolve_identifiers, project, self.progress)
             after = without.count()
             self.say(f"Entries given a QID: {before - after}. Still without one: {after}.")

@@ -1,261 +1,163 @@
-"""The jobs that talk to Wikidata. Each works for a moment and then lets other jobs run."""
+"""Asking Wikidata about names: those of a project's texts, and those that an editor types."""
 
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import timedelta
-from functools import partial, wraps
-from typing import Any
+from functools import partial
+from itertools import islice
 
 from django.conf import settings
-from django.db.models import Count, QuerySet
 from django.utils import timezone
 
-from annotations.models import Entity, Identifier, Job, Project, State
-from annotations.models.mentions import UNDECIDED, name_key
+from annotations.models import Job, Project
+from annotations.services.authorities import open_names, register_items
+from annotations.services.authorities.steps import (
+    connect,
+    encoding_arrivals,
+    in_steps,
+    run_and_wait,
+)
 from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
-from annotations.services.knowledge import wikidata
+from annotations.services.knowledge import sharing, wikidata
 from annotations.services.knowledge.base import knowledge_base, vectors
-from annotations.services.register import register
-from annotations.services.register.fields import Duplicate
 from annotations.services.suggestions import freshness
-from linking.dense.build import build_vectors
-from linking.errors import DelicateError
 from linking.progress import Progress, silent
+from linking.records import Document
 from linking.sequences import chunks
-from linking.wikidata.client import BATCH, Client
-from linking.wikidata.fetcher import PROPERTIES, Fetcher, with_retries
+from linking.wikidata.fetcher import Fetcher, with_retries
 from linking.wikidata.limiter import RetryLater
+from linking.wikidata.lookups import Name, by_language, names_in
 
-STEP_SECONDS = 2.0
-NAMES_PER_ROUND = 20
-"""Enough to fill the requests for items, and few enough that review starts at once."""
+NAMES_PER_ROUND = 100
+"""After so many, the open names are worked out again: review has answered some meanwhile."""
 SEARCH_PATIENCE = timedelta(minutes=2)
-"""An editor's search is dropped after this long. Her page asks again if it is still open."""
-
-Handler = jobs.Handler[Any]
+"""An editor's search is dropped after this long. The page asks again if it is still open."""
 
 
-@contextmanager
-def connect(language: str, *, batch: bool = True) -> Iterator[Fetcher]:
-    api, limiter = settings.DELICATE_WIKIDATA_API, wikidata.limiter()
-    with closing(Client(api, wikidata.contact(), limiter, batch=batch)) as client:
-        yield Fetcher(knowledge_base(), language, client)
-
-
-def _in_steps(work: Callable[[Fetcher, Project, Job, Progress], bool]) -> Handler:
-    """Make a job of work that says whether there is more to do, and may have to wait."""
-
-    @wraps(work)
-    def handler(job: Job, _: kinds.Kind | None, progress: Progress) -> Again | None:
-        assert job.project
-        if not wikidata.is_on():
-            return None
-        with connect(job.project.language) as live, _arrivals():
-            live.client.deadline = time.monotonic() + STEP_SECONDS
-            try:
-                return Again() if work(live, job.project, job, progress) else None
-            except RetryLater as wait:
-                if wait.trouble:
-                    progress(f"{wait.trouble} Waiting to try again", job.done, job.total)
-                return Again(wait.seconds)
-
-    return handler
-
-
-@contextmanager
-def _arrivals() -> Iterator[None]:
-    """Whatever enters the knowledge base meanwhile gets its vector."""
-    before = knowledge_base().state().cursor
-    yield
-    if knowledge_base().state().cursor != before:
-        jobs.enqueue(kinds.Vectors())
-
-
-def _unsearched(live: Fetcher, counted: Iterable[tuple[str, int]]) -> dict[str, str]:
-    """The commonest spelling of each name still to search, by its key, commonest name first."""
-    spellings: dict[str, str] = {}
-    counts: Counter[str] = Counter()
-    for surface, count in sorted(counted, key=lambda pair: -pair[1]):
-        key = name_key(surface)
-        spellings.setdefault(key, surface)
-        counts[key] += count
-    return {key: spellings[key] for key in live.unsearched(key for key, _ in counts.most_common())}
-
-
-def _unsearched_in(live: Fetcher, project: Project) -> dict[str, str]:
-    """Decided names come last. Without their namesakes, retraining would find linking too easy."""
-    surfaces = project.mentions.values_list("surface").annotate(uses=Count("pk"))
-    labels = project.entities.unidentified().values_list("label").annotate(uses=Count("pk"))
-    undecided = _unsearched(live, [*surfaces.filter(state__in=UNDECIDED), *labels])
-    return undecided | _unsearched(live, surfaces.filter(state__in=(State.LINKED, State.NIL)))
-
-
-def _mark_stale(language: str, keys: Sequence[str]) -> list[Project]:
+def _mark_stale(keys: Sequence[str]) -> list[Project]:
     """A name is searched once for all projects, so each of them must score it again."""
-    projects = list(Project.objects.filter(language__iexact=language))
+    projects = list(Project.objects.all()) if keys else []
     for project in projects:
         freshness.mark_names_stale(project, keys)
     return projects
 
 
+def _unanswered(fetcher: Fetcher, names: Mapping[str, Name]) -> dict[str, dict[str, Name]]:
+    """By the language in which each is to be asked. The commonest name's language is first."""
+    languages = by_language(names, fetcher.language).items()
+    left = {language: fetcher.speaking(language).unanswered(some) for language, some in languages}
+    keys = {key for some in left.values() for key in some}
+    return by_language({key: name for key, name in names.items() if key in keys}, fetcher.language)
+
+
 @jobs.handles(kinds.FetchNames)
-@_in_steps
-def fetch_names(live: Fetcher, project: Project, job: Job, progress: Progress) -> bool:
-    if not job.result.get("round"):
-        waiting, done = _unsearched_in(live, project), job.result.get("done", 0)
-        job.result = {
-            "round": list(waiting.items())[:NAMES_PER_ROUND],
-            "done": done,
-            "total": done + len(waiting),
-        }
-    progress("Names searched", job.result["done"], job.result["total"])
-    if not (names := dict(job.result["round"])):
-        return False
+@in_steps
+def fetch_names(fetcher: Fetcher, project: Project, job: Job, progress: Progress) -> bool:
+    """`waiting` holds the keys of all open names, and `names` the round that is being asked."""
+    state = job.result
+    if not state.get("names") or state["default"] != project.language:
+        wanted = open_names.in_texts(project)
+        for more in (open_names.in_register(project), open_names.for_training(project)):
+            wanted |= {key: name for key, name in more.items() if key not in wanted}
+        waiting = _unanswered(fetcher, wanted)
+        language, first = next(iter(waiting.items()), (project.language, {}))
+        state["names"] = [(key, *name) for key, name in islice(first.items(), NAMES_PER_ROUND)]
+        state["waiting"] = [key for some in waiting.values() for key in some]
+        state["language"], state["default"] = language, project.language
+    names = {key: Name(*fields) for key, *fields in state["names"]}
 
-    def arrived() -> None:
-        for concerned in _mark_stale(live.language, list(names)):
+    def report() -> None:
+        done, left = state.setdefault("done", 0), len(state["waiting"])
+        elapsed = time.time() - state.setdefault("started", time.time())
+        progress(time_left(left, done, elapsed), done, done + left)
+
+    def arrived(keys: Sequence[str]) -> None:
+        for concerned in _mark_stale(keys):
             jobs.enqueue(kinds.Suggest(), concerned)
+        state["names"] = [row for row in state["names"] if row[0] not in keys]
+        state["waiting"] = [key for key in state["waiting"] if key not in keys]
+        state["done"] += len(keys)
+        report()
 
-    live.fetch_names(names, arrived)
-    job.result |= {"round": [], "done": job.result["done"] + len(names)}
-    return True
+    report()
+    fetcher.speaking(state["language"]).fetch_names(names, arrived)
+    return bool(names)
 
 
-def fetch_now(surfaces: Iterable[str], language: str, progress: Progress = silent) -> None:
-    """For commands: bring in the candidates for these surfaces, one per mention, and wait."""
-    if not wikidata.is_on():
-        return
-    with connect(language) as live:
-        waiting = _unsearched(live, Counter(surfaces).items())
-        for number, keys in enumerate(chunks(list(waiting), NAMES_PER_ROUND)):
-            progress("Asking Wikidata about names", number * NAMES_PER_ROUND, len(waiting))
-            names = {key: waiting[key] for key in keys}
-            with_retries(partial(live.fetch_names, names, partial(_mark_stale, language, keys)))
-    # The fetched items get their vectors now, unless a whole base is in the queue before them.
-    state = knowledge_base().state()
-    if state.overlay and vectors().done >= state.base:
-        build_vectors(knowledge_base(), settings.DELICATE_ENCODER, progress)
+def time_left(names: int, done: int, elapsed: float) -> str:
+    """From the pace so far, which starts at one request for each name at the permitted rate."""
+    expected = 60 / settings.DELICATE_WIKIDATA_RATE
+    pace = (elapsed + expected * NAMES_PER_ROUND) / (done + NAMES_PER_ROUND)
+    minutes = round(names * pace / 60)
+    if minutes <= 1:
+        return "About a minute left"
+    if minutes < 90:
+        return f"About {minutes} minutes left"
+    return f"About {minutes / 60:.1f} hours left"
 
 
 @jobs.handles(kinds.Search)
 def search(job: Job, given: kinds.Search, progress: Progress) -> Again | None:
     if not wikidata.is_on() or timezone.now() - job.created_at > SEARCH_PATIENCE:
         return None
-    with connect(given.language, batch=False) as live, _arrivals():
+    was_refused = wikidata.connection().refused
+    with connect(given.language, batch=False) as fetcher, encoding_arrivals():
         try:
-            live.search(given.query, given.page)
+            fetcher.search(given.query, given.page)
         except RetryLater as wait:
             return Again(wait.seconds)
+    if was_refused:
+        wikidata.resume()
     return None
-
-
-def _qids(project: Project) -> QuerySet[Entity, str]:
-    linked = project.entities.living().exclude(qid="")
-    return linked.order_by("qid").values_list("qid", flat=True).distinct()
-
-
-def _follow_fates(project: Project, qids: Sequence[str]) -> tuple[int, int]:
-    """Bring the register into line with the knowledge base; how many were merged and deleted."""
-    kb = knowledge_base()
-    deleted, entries = kb.deletions(qids), project.entities.filter(qid__in=qids)
-    entries.filter(qid__in=deleted).update(qid_deleted=True)
-    entries.exclude(qid__in=deleted).update(qid_deleted=False)
-    merged = {old: new for old, new in kb.redirects(qids).items() if old not in deleted}
-    for old, new in merged.items():
-        register.follow_redirect(project, old, new)
-    return len(merged), len(deleted)
-
-
-def _fetch_unknown(live: Fetcher, project: Project, progress: Progress) -> None:
-    """Fetch the items that the register names and the knowledge base lacks."""
-    qids = list(_qids(project).filter(qid_deleted=False))
-    known = live.kb.get(qids)
-    unknown = [qid for qid in qids if qid not in known or known[qid].id != qid]
-    for number, batch in enumerate(chunks(unknown, BATCH)):
-        progress("Items fetched", number * BATCH, len(unknown))
-        live.fetch(batch)
-        for qid, item in live.kb.get(batch).items():
-            bare = project.entities.filter(qid=qid, description="", changes=None)
-            bare.update(description=item.description)
-        _follow_fates(project, batch)
-
-
-def _resolve(live: Fetcher, project: Project, job: Job, progress: Progress) -> bool:
-    # An entry whose QID somebody has taken away, or whose merge was undone, is theirs to settle.
-    entries = project.entities.unidentified().exclude(changes__before__has_key="qid")
-    identified = entries.filter(identifiers__scheme__in=PROPERTIES).distinct().order_by("pk")
-    waiting = identified.filter(pk__gt=job.result.get("after", 0))
-    total = job.result.setdefault("total", waiting.count())
-    progress("Entries looked up", max(total - waiting.count(), 0), total)
-    batch = list(waiting[:BATCH])
-    identifiers = list(Identifier.objects.filter(entity__in=batch, scheme__in=PROPERTIES))
-    found = live.resolve((identifier.scheme, identifier.value) for identifier in identifiers)
-    for entry in batch:
-        own = [(i.scheme, i.value) for i in identifiers if i.entity_id == entry.pk]
-        qids = {found[pair] for pair in own if pair in found}
-        if len(qids) == 1:
-            _identify(project, entry, qids.pop())
-        job.result["after"] = entry.pk
-    return bool(batch)
-
-
-def _identify(project: Project, entry: Entity, qid: str) -> None:
-    # An editor may have settled the entry while Wikidata was answering, and her word stands.
-    with suppress(DelicateError):
-        if not project.entities.unidentified().filter(pk=entry.pk).exists():
-            return
-        try:
-            register.identify(None, project, entry, qid)
-        except Duplicate as duplicate:
-            register.merge(None, project, entry, duplicate.holder)
-
-
-@jobs.handles(kinds.ResolveIdentifiers)
-@_in_steps
-def resolve_identifiers(live: Fetcher, project: Project, job: Job, progress: Progress) -> bool:
-    if _resolve(live, project, job, progress):
-        return True
-    _fetch_unknown(live, project, progress)
-    return False
-
-
-@jobs.handles(kinds.Refresh)
-@_in_steps
-def refresh(live: Fetcher, project: Project, job: Job, progress: Progress) -> bool:
-    counts = job.result.setdefault("counts", {"checked": 0, "merged": 0, "deleted": 0})
-    progress("Items checked", counts["checked"], _qids(project).count())
-    if not (qids := list(_qids(project).filter(qid__gt=job.result.get("after", ""))[:BATCH])):
-        return False
-    live.refresh(qids)
-    merged, deleted = _follow_fates(project, qids)
-    counts["checked"] += len(qids)
-    counts["merged"] += merged
-    counts["deleted"] += deleted
-    job.result["after"] = qids[-1]
-    return True
-
-
-def run_and_wait(handler: Handler, project: Project, progress: Progress) -> Job:
-    """Do a job's work here and now, for a command. The job is never saved."""
-    if not wikidata.is_on():
-        raise DelicateError("Live look-ups are off. Switch them on with “delicate wikidata on”.")
-    job = Job(project=project)
-
-    def step() -> Again | None:
-        again = handler(job, None, progress)
-        if again and again.seconds:
-            raise RetryLater(again.seconds, wikidata.connection().trouble)
-        return again
-
-    while with_retries(step):
-        pass
-    return job
 
 
 def resolve_now(project: Project, progress: Progress = silent) -> None:
     """For commands: resolve the register's identifiers, fetch its unknown QIDs, and wait."""
     if wikidata.is_on():
-        run_and_wait(resolve_identifiers, project, progress)
+        run_and_wait(register_items.resolve_identifiers, project, progress)
+
+
+def fetch_for_review(project: Project, progress: Progress = silent) -> None:
+    """For commands: fetch candidates for the project's open names, and wait."""
+    _fetch_now(partial(open_names.in_texts, project), project.language, progress)
+
+
+def fetch_for_training(project: Project, progress: Progress = silent) -> None:
+    _fetch_now(partial(open_names.for_training, project), project.language, progress)
+
+
+def fetch_for_texts(
+    documents: Iterable[Document], project: Project | None, progress: Progress = silent
+) -> None:
+    """For commands: fetch candidates for names in texts that are no part of the project."""
+    language = project.language if project else knowledge_base().state().language or "it"
+    _fetch_now(lambda: open_names.not_known(project, names_in(documents)), language, progress)
+
+
+def fetch_and_wait(names: Mapping[str, Name], language: str, progress: Progress = silent) -> None:
+    with connect(language) as fetcher:
+        waiting = _unanswered(fetcher, names)
+        done: set[str] = set()
+
+        def arrived(keys: Sequence[str]) -> None:
+            _mark_stale(keys)
+            done.update(keys)
+            progress("Asking Wikidata about names", len(done), sum(map(len, waiting.values())))
+
+        def ask(spoken: Fetcher, keys: Sequence[str]) -> None:
+            spoken.fetch_names({key: names[key] for key in keys if key not in done}, arrived)
+
+        for code, some in waiting.items():
+            for keys in chunks(list(some), NAMES_PER_ROUND):
+                with_retries(partial(ask, fetcher.speaking(code), keys))
+
+
+def _fetch_now(names: Callable[[], Mapping[str, Name]], language: str, progress: Progress) -> None:
+    if not wikidata.is_on():
+        return
+    fetch_and_wait(names(), language, progress)
+    # The fetched items get their vectors now, unless a whole base is in the queue before them.
+    state = knowledge_base().state()
+    if state.overlay and vectors().done >= state.base:
+        sharing.encode(progress, limit=None)

@@ -14,9 +14,12 @@ from django.utils import timezone
 from annotations.models import Installation, Job, Project
 from annotations.models.mentions import name_key
 from annotations.services.jobs import jobs, kinds
+from annotations.services.knowledge import sharing
 from annotations.services.knowledge.base import knowledge_base
+from annotations.services.knowledge.cache import cache
 from linking.errors import DelicateError
 from linking.records import parse_qid
+from linking.wikidata.fetcher import EDITOR_WORD_HITS
 from linking.wikidata.limiter import RateLimiter
 from linking.wikidata.lookups import CachedLookups
 
@@ -27,7 +30,7 @@ NOTICE = (
 )
 KINDS = [k.name for k in (kinds.FetchNames, kinds.Search, kinds.ResolveIdentifiers, kinds.Refresh)]
 MAX_QUERY = 200
-MAX_PAGE = 199
+MAX_PAGE = 10_000 // EDITOR_WORD_HITS - 1
 """Wikidata's search goes no deeper than 10,000 hits."""
 
 # It goes into a header, between brackets.
@@ -50,6 +53,8 @@ class Connection:
     trouble: str
     """Why the last request failed, unless one has succeeded since."""
     retry_seconds: int
+    refused: bool
+    """Waiting will not mend the trouble, so nothing is sent until a person asks."""
 
 
 def contact() -> str:
@@ -61,13 +66,13 @@ def is_on() -> bool:
 
 
 def limiter() -> RateLimiter:
-    return RateLimiter(settings.DELICATE_KB, settings.DELICATE_WIKIDATA_RATE)
+    return RateLimiter(cache, settings.DELICATE_WIKIDATA_RATE)
 
 
 def connection() -> Connection:
-    pace = limiter().state()
-    resume = max(pace.paused_until, pace.batches_paused_until)
-    return Connection(contact(), pace.requests, pace.trouble, max(round(resume - time.time()), 0))
+    state = limiter().state()
+    seconds = max(round(max(state.paused_until, state.batches_paused_until) - time.time()), 0)
+    return Connection(contact(), state.requests, state.trouble, seconds, state.refused)
 
 
 def set_contact(address: str) -> None:
@@ -75,6 +80,12 @@ def set_contact(address: str) -> None:
     if address := address.strip():
         _check_contact(address)
     Installation.objects.update_or_create(pk=1, defaults={"wikidata_contact": address})
+    resume()
+
+
+def resume() -> None:
+    """Forget a refusal, and ask again for whatever any project lacks."""
+    limiter().clear()
     for project in Project.objects.all():
         request_identifiers(project)
 
@@ -91,12 +102,12 @@ def _check_contact(address: str) -> None:
 
 
 def _request(kind: kinds.Kind, project: Project) -> None:
-    if is_on():
+    if is_on() and not limiter().state().refused:
         jobs.enqueue(kind, project)
 
 
 def request_names(project: Project) -> None:
-    """Have the project's names searched: the undecided ones first, by frequency."""
+    """Have the names searched that the project cannot answer itself, commonest first."""
     _request(kinds.FetchNames(), project)
 
 
@@ -116,7 +127,14 @@ def request_refresh(project: Project) -> None:
 
 def is_awaited(name: str, language: str) -> bool:
     """Whether Wikidata's candidates for a name are still to come."""
-    return is_on() and bool(CachedLookups(knowledge_base(), language).unsearched([name_key(name)]))
+    key = name_key(name)
+    fetching = Job.objects.filter(
+        kind=kinds.FetchNames.name, finished_at=None, project__language=language
+    )
+    # Until a job has started, it is not known which names it will ask about.
+    results = fetching.values_list("result", flat=True)
+    wanted = any(key in result.get("waiting", [key]) for result in results)
+    return wanted and is_on() and not cache.get(f"names {language}", [key])
 
 
 def look_up(query: str, language: str, page: int = 0) -> Lookup:
@@ -132,7 +150,8 @@ def look_up(query: str, language: str, page: int = 0) -> Lookup:
         return Lookup("off", message="Live look-ups in Wikidata are switched off.")
     if not name_key(query) or not 0 <= page <= MAX_PAGE:
         return Lookup("done")
-    if found := CachedLookups(kb, language).searched(query, page):
+    if found := CachedLookups(kb, language, cache).searched(query, page):
+        sharing.catch_up()
         qids, more = found
         message = f"Wikidata has no usable item {qid}." if qid and not qids else ""
         return Lookup("done", tuple(qids), message, more)
@@ -144,6 +163,6 @@ def look_up(query: str, language: str, page: int = 0) -> Lookup:
         return Lookup("done", message=failed.error)
     if not same.filter(finished_at=None, arguments__page=page).exists():
         jobs.enqueue(kinds.Search(query=query, language=language, page=page))
-    pace = limiter().state()
-    paused = pace.paused_until > time.time()
-    return Lookup("waiting", message=f"{pace.trouble} Still trying." if paused else "")
+    state = limiter().state()
+    paused = state.paused_until > time.time()
+    return Lookup("waiting", message=f"{state.trouble} Still trying." if paused else "")
