@@ -85,6 +85,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "annotations.middleware.screen_requests",
+    "annotations.services.knowledge.sharing.middleware",
     "annotations.middleware.ErrorMiddleware",
 ]
 ROOT_URLCONF = "delicate_web.urls"

@@ -5,6 +5,7 @@ from typing import Any
 from celery import signals
 
 from annotations.services.jobs import kinds, runner
+from annotations.services.knowledge import sharing
 from annotations.services.projects import health, upkeep
 from worker import broker, lifeline, long_jobs
 from worker.app import app
@@ -14,6 +15,7 @@ broker.poll_often()
 
 @app.task
 def work(queue: str) -> None:
+    sharing.try_catch_up()
     if queue == kinds.LONG:
         long_jobs.work()
     else:

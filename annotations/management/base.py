@@ -10,6 +10,7 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from annotations.errors import explain
+from annotations.services.knowledge import sharing
 
 
 def migrate() -> None:
@@ -31,6 +32,7 @@ class Command(BaseCommand):
         try:
             if self.needs_database:
                 migrate()
+                sharing.try_catch_up()
             return super().execute(*args, **options)
         except KeyboardInterrupt:
             raise CommandError("Interrupted.", returncode=130) from None

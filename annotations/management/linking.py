@@ -10,7 +10,6 @@ from typing import Any
 from annotations.management import base
 from annotations.models import Project
 from annotations.services.authorities import fetching
-from annotations.services.knowledge.base import knowledge_base
 from annotations.services.learning import detecting, engine
 from annotations.services.projects import projects
 from annotations.services.suggestions import corpus, versions
@@ -54,9 +53,7 @@ class LinkingCommand(base.Command):
     def link(
         self, project: Project | None, documents: Sequence[Document], options: dict[str, Any]
     ) -> list[Link]:
-        language = project.language if project else knowledge_base().state().language or "it"
-        names = (d.surface(mention) for d in documents for mention in d.mentions)
-        fetching.fetch_now(names, language, self.progress)
+        fetching.fetch_for_texts(documents, project, self.progress)
         system = self._system(project, options["system"], options["nil_threshold"])
         # The file's ids must not be mistaken for those of the project's documents.
         renamed = [replace(document, id=f"file:{document.id}") for document in documents]

@@ -5,6 +5,7 @@ from django.db import models
 
 from annotations.models.mentions import Mention
 from annotations.models.projects import Project
+from linking.files import replacing
 
 
 class ModelVersion(models.Model):
@@ -37,7 +38,12 @@ class ModelVersion(models.Model):
 
     @property
     def path(self) -> Path:
-        return Path(settings.DELICATE_HOME) / "models" / self.file
+        """The model's file in this home. Another machine's is copied from the database."""
+        path = Path(settings.DELICATE_HOME) / "models" / self.file
+        if self.file and not path.exists() and (stored := getattr(self, "stored", None)):
+            with replacing(path) as draft:
+                draft.write_bytes(stored.content)
+        return path
 
 
 class Suggestion(models.Model):

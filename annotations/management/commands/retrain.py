@@ -5,7 +5,6 @@ from annotations.management import base
 from annotations.services.authorities import fetching
 from annotations.services.learning import training
 from annotations.services.projects import projects
-from annotations.services.suggestions import corpus
 
 
 class Command(base.Command):
@@ -17,11 +16,7 @@ class Command(base.Command):
 
     def handle(self, *args: Any, **options: Any) -> None:
         project = projects.named(options["project"])
-        # Without their namesakes from Wikidata, the re-ranker would learn too easy a task.
-        decided = project.mentions.filter(status__in=corpus.TRAINING)
         fetching.resolve_now(project, self.progress)
-        fetching.fetch_now(
-            decided.values_list("surface", flat=True), project.language, self.progress
-        )
+        fetching.fetch_for_training(project, self.progress)
         for outcome in training.retrain(project, self.progress, options["search"]):
             self.say(outcome)

@@ -23,9 +23,7 @@ class Command(base.Command):
             self.say("\n".join(training.retrain(project, self.progress)))
         found = detecting.detect_all(project, self.progress)
         undecided = project.mentions.filter(state__in=UNDECIDED)
-        fetching.fetch_now(
-            undecided.values_list("surface", flat=True), project.language, self.progress
-        )
+        fetching.fetch_for_review(project, self.progress)
         if not knowledge_base().state().entities:
             self.warn("There is no knowledge base yet, so only the register gives candidates.")
         scoring.score_all(project, self.progress)

@@ -11,14 +11,12 @@ from django.db.models import Q
 from annotations.models import Decision, EntityChange, Job, Project
 from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
+from annotations.services.knowledge import sharing
 from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.services.suggestions import corpus
 from linking.candidates.memory import Memory
-from linking.dense.build import build_vectors
 from linking.linker import Linker
 from linking.progress import Progress
-
-VECTORS_PER_STEP = 8192
 
 
 def linker(*, store: bool = True) -> Linker:
@@ -26,6 +24,7 @@ def linker(*, store: bool = True) -> Linker:
 
     With `store`, mention vectors are kept on disk, so that nothing is encoded twice.
     """
+    sharing.prepare_for_linking()
     state = vectors()
     cache = settings.DELICATE_HOME / "cache" if store else None
     return _linker(settings.DELICATE_KB, state.identity if state.done else None, cache)
@@ -42,10 +41,7 @@ def _linker(kb_path: Path, identity: str | None, cache: Path | None) -> Linker:
 
 @jobs.handles(kinds.Vectors)
 def vectors_job(job: Job, _: kinds.Vectors, progress: Progress) -> Again | None:
-    finished = build_vectors(
-        knowledge_base(), settings.DELICATE_ENCODER, progress, limit=VECTORS_PER_STEP
-    )
-    return None if finished else Again()
+    return None if sharing.encode(progress) else Again()
 
 
 @dataclass

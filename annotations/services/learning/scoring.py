@@ -10,6 +10,7 @@ from annotations.models.mentions import UNDECIDED
 from annotations.services.history import history
 from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
+from annotations.services.knowledge import wikidata
 from annotations.services.learning import engine
 from annotations.services.suggestions import corpus, freshness, suggestions, versions
 from linking import records
@@ -82,7 +83,10 @@ def _score(project: Project, waiting: QuerySet[Mention]) -> int:
         )
         for key, suggestion in found.items()
     }
+    first_time = Mention.objects.filter(pk__in=due, suggested="").exists()
     _store(project, stored)
+    if first_time:  # Now it is known which names the register leaves in doubt.
+        wikidata.request_names(project)
     return len(due)
 
 

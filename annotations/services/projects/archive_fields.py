@@ -57,6 +57,7 @@ LEFT_OUT = [
     _table(name)
     for names in (
         "Suggestion Tally",  # Derived.
+        "ModelFile",  # Archived as a member of the zip.
         "Job JobFile",  # Work in progress.
         "Invitation Membership Sample_declined",  # About this server's accounts.
     )

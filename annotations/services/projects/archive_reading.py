@@ -17,6 +17,7 @@ from django.db.models import BinaryField, Field, Model
 
 from annotations.models import Entity, ModelVersion, Project
 from annotations.models.projects import ARRIVING
+from annotations.models.shared import ModelFile
 from annotations.services.database import bulk, project_tables
 from annotations.services.database.project_tables import Table
 from annotations.services.projects import archive_upgrades, projects
@@ -155,3 +156,4 @@ class _Reader:
                 version.path.write_bytes(self.archive.read(member))
             version.active = version.active and bool(version.file)
             version.save()
+            ModelFile.keep(version)

@@ -62,7 +62,7 @@ def activity(project: Project) -> Activity:
     ours = Job.objects.filter(Q(project=project) | Q(project=None, kind=kinds.Vectors.name))
     recent = ours.filter(finished_at__gt=timezone.now() - SHOW_FAILURES_FOR)
     last = recent.values("kind").annotate(last=Max("pk")).values("last")
-    failed = Job.objects.filter(pk__in=last, status=Job.Status.FAILED).values_list("kind", "error")
+    failed = Job.objects.filter(pk__in=last, status=Job.Status.FAILED).defer("result")
     unfinished = ours.filter(status__in=[Job.Status.QUEUED, Job.Status.RUNNING])
     rows = list(
         unfinished.values("kind", "queue")
@@ -74,7 +74,10 @@ def activity(project: Project) -> Activity:
     ]
     return Activity(
         running=running,
-        failures=[{"label": KINDS[kind].label, "error": error} for kind, error in failed],
+        failures=[
+            {"id": job.pk, "label": KINDS[job.kind].label, "error": job.error, "user": job.user_id}
+            for job in failed
+        ],
         stalled=bool(health.unserved(health.alive()) & {row["queue"] for row in rows}),
     )
 

@@ -1,6 +1,5 @@
 """Creating, finding and setting up projects."""
 
-import re
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -14,8 +13,10 @@ from annotations.services.accounts import access
 from annotations.services.database import project_tables
 from annotations.services.database.validation import save_valid
 from annotations.services.jobs import jobs, kinds
+from annotations.services.knowledge import wikidata
 from linking.detection.setting import parse_setting
 from linking.errors import DelicateError
+from linking.wikidata.languages import check_language
 
 SETTINGS = (
     "name",
@@ -31,11 +32,6 @@ def may_create(user: User | None) -> bool:
     return user is None or user.is_staff or user.memberships.filter(role=Role.LEAD).exists()
 
 
-def _check_language(language: str) -> None:
-    if not re.fullmatch(r"[a-z]{2,3}(-[a-z]{2,8})?", language):
-        raise DelicateError(f"“{language}” is not a language code such as it, de or la.")
-
-
 def slug_for(name: str) -> str:
     return slugify(name, allow_unicode=True)[:100]
 
@@ -44,7 +40,7 @@ def create(user: User | None, name: str, language: str = "it") -> Project:
     """Its maker leads it. One made by command goes to the operator, now or at set-up."""
     if not may_create(user):
         raise PermissionDenied("Only the operator and project leads may start a project.")
-    _check_language(language)
+    check_language(language)
     return establish(user, Project(name=name, language=language))
 
 
@@ -91,7 +87,8 @@ def find_or_create(name: str) -> Project:
 
 def update(user: User | None, project: Project, **values: Any) -> None:
     access.require(user, project, Role.LEAD)
-    _check_language(values.get("language", project.language))
+    if values.get("language", project.language) != project.language:
+        check_language(values["language"])
     parse_setting(values.get("detector", ""))
     if (other := find(values.get("name", project.name))) and other != project:
         raise _taken(other.slug)
@@ -100,6 +97,8 @@ def update(user: User | None, project: Project, **values: Any) -> None:
         setattr(project, name, values[name])
     with transaction.atomic():
         project.save(update_fields=changed)
+        if "language" in changed:
+            wikidata.request_identifiers(project)
         if "detector" in changed:
             project.documents.update(detected=False)
         if changed & {"detector", "propose_in_tagged"}:

@@ -10,7 +10,7 @@ from annotations.models import Decision, Heartbeat, Job, Project
 from annotations.models.projects import ARRIVING
 from annotations.services.database import project_tables
 from annotations.services.jobs import jobs, kinds, runner
-from annotations.services.knowledge.base import vectors
+from annotations.services.knowledge import sharing
 from annotations.services.suggestions import corpus, freshness, versions
 from annotations.services.team import team_statistics
 
@@ -32,8 +32,8 @@ def wake_workers() -> None:
 
 
 def schedule() -> None:
-    dense = vectors()
-    if dense.identity and not dense.finished and _free(None, kinds.Vectors):
+    sharing.maintain()
+    if sharing.vectors_are_due() and _free(None, kinds.Vectors):
         jobs.enqueue(kinds.Vectors())
     for project in Project.objects.all():
         team_statistics.catch_up(project)

@@ -22,8 +22,8 @@ from annotations.models import (
 )
 from annotations.models.mentions import UNDECIDED, name_key
 from annotations.services.jobs import jobs, kinds
-from annotations.services.knowledge import wikidata
-from annotations.services.knowledge.base import knowledge_base, vectors
+from annotations.services.knowledge import sharing, wikidata
+from annotations.services.knowledge.base import knowledge_base
 from annotations.services.suggestions import corpus, versions
 from linking.progress import Progress
 from linking.sequences import chunks
@@ -87,9 +87,8 @@ def unsearched(project: Project) -> QuerySet[Document]:
 
 
 def basis(project: Project) -> str:
-    state, dense = knowledge_base().state(), vectors()
+    state, encoder = knowledge_base().state(), sharing.encoder_in_use()
     model = versions.active(project, versions.Kind.RANKER)
-    encoder = dense.identity if dense.done >= max(state.base, 1) else ""
     return f"{state.build} {encoder} {model.file if model else ''}"
 
 

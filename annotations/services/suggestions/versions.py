@@ -9,6 +9,7 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from annotations.models import ModelVersion, Project, Role
+from annotations.models.shared import ModelFile
 from annotations.services.accounts import access
 from annotations.services.jobs import jobs, kinds
 from linking.detection.tagger import Tagger
@@ -76,6 +77,7 @@ def add(
         last = latest(project, kind)
         version.number = last.number + 1 if last else 1
         version.save()
+        ModelFile.keep(version)
     return version
 
 

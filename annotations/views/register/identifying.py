@@ -6,6 +6,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from annotations.models import Batch, Entity, Project, Role
+from annotations.services.knowledge import wikidata
 from annotations.services.register import entries, fields, register, search
 from annotations.services.review import concordance
 from annotations.views import inputs
@@ -22,6 +23,7 @@ CHOICES = 9
 def identify(request: Request, project: Project, pk: int | None = None) -> HttpResponse:
     """Find the Wikidata item of one entry, or of each that waits for one in turn."""
     asked = inputs.read(request.GET, query=inputs.text(), skip=inputs.number())
+    wikidata.request_names(project)  # Candidates are fetched for the next few entries.
     waiting = entries.waiting(project)
     if pk is None:
         asked["skip"] = skip = asked["skip"] or 0
