@@ -17,15 +17,17 @@ Handler = Callable[[HttpRequest], HttpResponse]
 
 MAX_REQUEST_BYTES = 2**30
 POLICY = (
-    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
-    "form-action 'self'; frame-ancestors 'none'"
+    "default-src 'self'; img-src 'self' data:{0}; connect-src 'self'{0}; object-src 'none'; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
 
 
 def content_security_policy(get_response: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
-        response.setdefault("Content-Security-Policy", POLICY)
+        # Set by views.facsimiles.allows_image_hosts.
+        hosts = "".join(f" {host}" for host in getattr(request, "image_hosts", ()))
+        response.setdefault("Content-Security-Policy", POLICY.format(hosts))
         return response
 
     return middleware

@@ -4,6 +4,7 @@ from rest_framework.routers import DefaultRouter
 
 from annotations.api import (
     editions,
+    facsimiles,
     history,
     installation,
     jobs,
@@ -12,6 +13,7 @@ from annotations.api import (
     questions,
     register,
     review,
+    search,
     team,
 )
 
@@ -26,7 +28,10 @@ IN_PROJECT = {
     "entities": register.Entities,
     "entity-changes": history.EntityChanges,
     "exports": editions.Exports,
+    "facsimiles": facsimiles.Facsimiles,
     "groups": review.Groups,
+    "hits": search.Hits,
+    "images": facsimiles.Images,
     "invitations": team.Invitations,
     "jobs": jobs.Jobs,
     "members": team.Members,

@@ -83,6 +83,10 @@ class Suggest(Kind):
     name, label, routine = "suggest", "Preparing suggestions", True
 
 
+class IndexText(Kind):
+    name, label, routine = "index_text", "Indexing the texts", True
+
+
 class Detect(Kind):
     name, label, queue, needs_models = "detect", "Finding names", HEAVY, True
 

@@ -18,11 +18,15 @@ from annotations.models import Job, Project, Role
 from annotations.services.accounts import access
 from annotations.services.database import project_tables
 from annotations.services.database.project_tables import Table
+from annotations.services.facsimiles import uploads
 from annotations.services.jobs import jobs, kinds
 from annotations.services.projects.archive_fields import ARCHIVED
+from linking.errors import DelicateError
 from linking.progress import Progress, silent
 
 FORMAT = 2
+# A download is held in memory, and then in one row of the database.
+MAX_IMAGE_BYTES = 400 * 2**20
 
 
 def last_migration() -> str:
@@ -74,7 +78,7 @@ def _write_table(archive: ZipFile, table: Table, project: Project) -> None:
     columns = ["id"]
     for field in fields(table):
         if isinstance(field, BinaryField):
-            for pk, content in rows.values_list("pk", field.name).iterator(20):
+            for pk, content in rows.values_list("pk", field.name).iterator(10):
                 if content is not None:
                     archive.writestr(_blob_member(field, pk), bytes(content))
         else:
@@ -88,6 +92,11 @@ def _write_table(archive: ZipFile, table: Table, project: Project) -> None:
 
 def request(user: User | None, project: Project) -> Job:
     access.require(user, project, Role.LEAD)
+    if uploads.totals(project)["size"] > MAX_IMAGE_BYTES:
+        raise DelicateError(
+            f"With over {MAX_IMAGE_BYTES >> 20} MB of images, an archive is too large to download. "
+            "Ask the operator to run export_project."
+        )
     return jobs.enqueue(kinds.Archive(), project, user)
 
 

@@ -22,6 +22,7 @@ ARCHIVED = _listed(
     "conflicts notes relations latitude longitude listed qid_deleted not_in_wikidata merged_into "
     "withdrawn",
     Identifier="project entity scheme value spelling scope name",
+    KeptApart="project first second username",
     Declaration="project entity path own_id in_register values",
     RegisterFile="project path sha256 content returned",
     Document="project path title format current date date_end year date_source date_fixed "
@@ -45,6 +46,9 @@ ARCHIVED = _listed(
     ModelVersion="project kind number active reason metrics batch created_at",
     ExportedFile="project path sha256 converted source_sha256",
     Schema="project name content",
+    FacsimileSettings="project pattern hosts",
+    FacsimileImage="project path name media_type size content",
+    Publication="project publisher editor email citation address document_pattern entry_pattern",
 )
 # Fields that are derived, or that hold for one server only. They start from their defaults.
 AFRESH = _listed(
@@ -56,9 +60,9 @@ AFRESH = _listed(
 LEFT_OUT = [
     _table(name)
     for names in (
-        "Suggestion Tally",  # Derived.
+        "Suggestion Tally SearchIndex SearchPassage SearchWord",  # Derived.
         "ModelFile",  # Archived as a member of the zip.
-        "Job JobFile",  # Work in progress.
+        "Job JobFile DeskAction",  # Work in progress.
         "Invitation Membership Sample_declined",  # About this server's accounts.
     )
     for name in names.split()

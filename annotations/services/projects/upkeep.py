@@ -11,6 +11,7 @@ from annotations.models.projects import ARRIVING
 from annotations.services.database import project_tables
 from annotations.services.jobs import jobs, kinds, runner
 from annotations.services.knowledge import sharing
+from annotations.services.search import indexing
 from annotations.services.suggestions import corpus, freshness, versions
 from annotations.services.team import team_statistics
 
@@ -37,6 +38,8 @@ def schedule() -> None:
         jobs.enqueue(kinds.Vectors())
     for project in Project.objects.all():
         team_statistics.catch_up(project)
+        if _free(project, kinds.IndexText) and indexing.is_behind(project):
+            jobs.enqueue(kinds.IndexText(), project)
         if _free(project, *SUGGESTING) and freshness.is_behind(project):
             jobs.enqueue(kinds.Suggest(), project)
         if _free(project, kinds.Retrain, kinds.Import) and retraining_is_due(project):

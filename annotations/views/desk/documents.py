@@ -14,6 +14,7 @@ from annotations.views.base import Request, project_view
 from annotations.views.desk.address import Position, with_query
 from annotations.views.desk.base import Desk, Report, Verb
 from annotations.views.desk.queue import panel, with_details
+from annotations.views.facsimiles import allows_image_hosts
 from annotations.views.inputs import whole
 from linking.errors import DelicateError
 
@@ -31,6 +32,7 @@ def next_document(request: Request, project: Project) -> HttpResponse:
 
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
+@allows_image_hosts
 def document(request: Request, project: Project, pk: int) -> HttpResponse:
     shown = get_object_or_404(project.documents, pk=pk)
     desk = Desk(request, project)

@@ -12,6 +12,7 @@ from annotations.services.suggestions import suggestions
 from annotations.views.base import Request, project_view
 from annotations.views.desk.address import Position
 from annotations.views.desk.base import Desk
+from annotations.views.facsimiles import allows_image_hosts
 
 CONTEXT = 520
 
@@ -41,6 +42,7 @@ def _in_text(project: Project, mention: Mention | None) -> dict[str, Any]:
 
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
+@allows_image_hosts
 def queue(request: Request, project: Project) -> HttpResponse:
     desk = Desk(request, project)
     desk.act()
@@ -58,6 +60,7 @@ def _first(waiting: QuerySet[Mention]) -> Mention | None:
 
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
+@allows_image_hosts
 def mention(request: Request, project: Project, pk: int) -> HttpResponse:
     """Any mention, decided or not. It stays on the desk after an answer."""
     get_object_or_404(project.mentions, pk=pk)

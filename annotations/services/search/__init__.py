@@ -1,0 +1,1 @@
+"""Full-text search over the reading text, and tagging what it finds."""
