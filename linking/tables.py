@@ -116,7 +116,7 @@ def _in_csv(data: bytes, name: str, warn: Warn) -> Iterator[Beginning]:
 
 
 def _in_workbook(data: bytes, name: str, warn: Warn) -> Iterator[Beginning]:
-    sheets = dict(workbooks.sheets(data, name))
+    sheets = workbooks.sheets(data, name)
 
     def below(title: str, number: int) -> Records:
         if others := [f"“{other}”" for other in sheets if other != title]:

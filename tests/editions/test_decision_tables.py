@@ -104,7 +104,9 @@ def ods(rows):
     for row in rows:
         sheet.addElement(line := table.TableRow())
         for value in row:
-            line.addElement(cell := table.TableCell(valuetype="string"))
+            dated = {"valuetype": "date", "datevalue": str(value)}
+            kind = dated if isinstance(value, date) else {"valuetype": "string"}
+            line.addElement(cell := table.TableCell(**kind))
             cell.addElement(text.P(text=str(value)))
     book.spreadsheet.addElement(sheet)
     book.write(out := io.BytesIO())

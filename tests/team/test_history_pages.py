@@ -37,12 +37,13 @@ def test_a_persons_weeks_are_undone_in_steps_and_the_training_data_follows(
         register.edit(editor, project, project.entities.get(qid="Q1"), {"label": label})
 
     chosen = Selection(person="editor1", since=timezone.localdate() - timedelta(days=21))
-    assert activity.preview(lead, project, chosen) == activity.Preview(5, 1, 2)
+    assert activity.preview(lead, project, chosen) == activity.Preview(5, 1, 3)
     job = activity.undo_selection(lead, project, chosen).job
     runner.drain("undo")
     job.refresh_from_db()
-    assert [job.result[name] for name in ("reverted", "superseded", "changes")] == [5, 1, 2]
+    assert [job.result[name] for name in ("reverted", "superseded", "changes")] == [5, 1, 3]
     assert answers(mentions) == ["Q1", "Q1", "open", "open", "open", "open", "Q3"]
+    assert not project.entities.filter(qid="Q2").exists()
     assert project.entities.get(qid="Q1").label == "Giovanni Amendola"
     taught = [m.answer for d in corpus.decided_documents(project) for m in d.mentions if m.answer]
     assert taught == ["Q1", "Q1", "Q3"]

@@ -11,7 +11,7 @@ from annotations.models import Batch, Job, Mention, Origin, Project, Role, State
 from annotations.services.accounts import access
 from annotations.services.history import history
 from annotations.services.jobs import jobs, kinds
-from annotations.services.register import entities
+from annotations.services.register import register
 from annotations.services.suggestions import freshness, suggestions
 from linking.errors import DelicateError
 from linking.progress import Progress
@@ -140,7 +140,7 @@ def _accept(batch: Batch, mentions: list[Mention], threshold: float) -> int:
         if offer.provisional or not best or best.id != key or best.probability < threshold - 1e-3:
             continue
         if key not in entries:
-            entries[key] = entities.for_key(project, key, best.label, mention.type)
+            entries[key] = register.entry_for(batch, key, best.label, mention.type)
         if entries[key].qid and not entries[key].qid_deleted:
             shown = [[key, round(best.probability, 3)]]
             rows.append(

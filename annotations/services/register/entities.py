@@ -19,14 +19,6 @@ def from_record(project: Project, item: records.Entity, type: str = "") -> Entit
     )
 
 
-def for_key(project: Project, key: str, label: str = "", type: str = "") -> Entity:
-    """The entry for a key, made if a QID has none. Call it with the project locked."""
-    entity = prospective(project, key, label, type)
-    if entity.pk is None:
-        entity.save()
-    return entity
-
-
 def prospective(project: Project, key: str, label: str = "", type: str = "") -> Entity:
     """The entry for a key, or else the unsaved one that a link to it would make.
 

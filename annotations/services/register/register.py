@@ -14,6 +14,7 @@ from annotations.models import (
 from annotations.services.accounts import access
 from annotations.services.history import entry_changes, history
 from annotations.services.history.history import Outcome
+from annotations.services.register import entities
 from annotations.services.register.fields import INHERITED, Duplicate, Fields, checked, holder
 from linking import records
 from linking.errors import DelicateError
@@ -35,6 +36,13 @@ def create_within(batch: Batch, fields: Fields, listed: bool = False) -> Entity:
     entity, written = _new(batch.project, fields, listed)
     _log(batch, Kind.CREATE, entity, after=written)
     return entity
+
+
+def entry_for(batch: Batch, key: str, label: str = "", type: str = "") -> Entity:
+    """The entry for a candidate's key, made within an open action if a QID has none."""
+    entity = entities.prospective(batch.project, key, label, type)
+    fields = {"qid": entity.qid, "label": entity.label, "type": entity.type}
+    return entity if entity.pk else create_within(batch, fields)
 
 
 def edit(user: User | None, project: Project, entity: Entity, fields: Fields) -> Entity:

@@ -19,7 +19,7 @@ from annotations.models import (
 from annotations.services.accounts import access
 from annotations.services.history import history
 from annotations.services.history.history import MAX_MENTIONS, Outcome, Seen
-from annotations.services.register import entities, register
+from annotations.services.register import register
 from annotations.services.suggestions import suggestions
 from linking import records
 from linking.errors import DelicateError
@@ -83,7 +83,7 @@ def entity_for(batch: Batch, answer: Answer, example: Mention) -> Entity:
     """The entry that a link names, made within the action if it is new."""
     if answer.key:
         label = answer.label or example.surface
-        return entities.for_key(batch.project, answer.key, label, example.type)
+        return register.entry_for(batch, answer.key, label, example.type)
     fields = {"label": answer.label, "description": answer.description, "type": example.type}
     return register.create_within(batch, fields)
 
