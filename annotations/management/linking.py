@@ -40,10 +40,7 @@ class LinkingCommand(base.Command):
         )
 
     def project(self, name: str | None) -> Project | None:
-        project = projects.find(name) if name else None
-        if name and project is None:
-            self.warn(f"there is no project “{name}”, so no earlier decisions are used.")
-        return project
+        return projects.named(name) if name else None
 
     def detected(self, project: Project | None, documents: Sequence[Document]) -> list[Document]:
         bare = [replace(document, mentions=()) for document in documents]

@@ -25,13 +25,14 @@ def model(request: Request, project: Project) -> HttpResponse:
         return redirect("model", project.slug)
     rankers, taggers = (list(project.model_versions.filter(kind=k)[:VERSIONS_SHOWN]) for k in Kind)
     ranker, tagger = (versions.active(project, kind) for kind in Kind)
-    described = ranker or next(iter(rankers), None)
-    importance = described.metrics.get("importance", [])[:FEATURES_SHOWN] if described else []
+    importance = ranker.metrics.get("importance", [])[:FEATURES_SHOWN] if ranker else []
     context = {
         "ranker": ranker,
-        "described": described,
+        "tagger": tagger,
+        "renewing": bool(versions.outdated(project)),
+        "outdated": [v.pk for v in rankers + taggers if versions.is_outdated(v)],
         "histories": [(Kind.RANKER, rankers, ranker), (Kind.TAGGER, taggers, tagger)],
-        "charts": _charts(rankers[::-1], described.metrics) if described else [],
+        "charts": _charts(rankers[::-1], ranker.metrics) if ranker else [],
         "importance": importance,
         "largest_drop": max((feature["drop"] for feature in importance), default=0) or 1,
         "new_decisions": upkeep.new_decisions(project) if project.retrain_after else 0,

@@ -58,10 +58,12 @@ class Editor:
 
     def wrong(self) -> int:
         """The mentions that do not have the right answer in the database."""
-        rows = self.project.mentions.values_list("pk", "state", "entity", "entity__qid")
+        rows = self.project.mentions.values_list(
+            "pk", "state", "entity", "entity__qid", "entity__source"
+        )
         found = {
-            pk: Entity.key_of(entity, qid) if entity else NIL if state == State.NIL else None
-            for pk, state, entity, qid in rows
+            pk: Entity.key_of(*entry) if entry[0] else NIL if state == State.NIL else None
+            for pk, state, *entry in rows
         }
         return sum(found[pk] != self._entries.get(gold, gold) for pk, gold in self.gold.items())
 

@@ -37,15 +37,22 @@ def rows(path):
 
 
 def test_link_writes_its_columns_and_stores_nothing(run, tmp_path):
-    said = run("link p.csv --annotations gold.csv --project absent --out new/out.csv")
+    run("link p.csv --annotations gold.csv --out new/out.csv")
     rome, _, servant = rows(tmp_path / "new" / "out.csv")
     assert list(rome) == [*HEADER.strip().split(","), "label", "score"]
     assert (rome["type"], rome["identifier"], rome["label"]) == ("LOC", "Q220", "Roma")
     assert 0.5 < float(rome["score"]) <= 1
     assert (servant["identifier"], servant["label"]) == ("NIL", "")
-    assert "no project “absent”" in said
     assert not Project.objects.exists()
     assert not Document.objects.exists()
+
+
+@pytest.mark.parametrize("line", ["link p.csv --out out.csv", "evaluate p.csv gold.csv"])
+def test_a_mistyped_project_is_an_error(run, tmp_path, line):
+    with pytest.raises(CommandError, match="no project called “absent”"):
+        run(f"{line} --project absent")
+    assert not Project.objects.exists()
+    assert not (tmp_path / "out.csv").exists()
 
 
 def test_link_never_reads_the_identifiers(run, tmp_path):

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Avg, Count, QuerySet
 
-from annotations.models import Entity, Job, Mention, Project, Suggestion
+from annotations.models import Entity, Job, Mention, Origin, Project, Suggestion
 from annotations.models.mentions import UNDECIDED
 from annotations.services.history import history
 from annotations.services.jobs import jobs, kinds
@@ -24,14 +24,16 @@ ENTRIES_PER_STEP = 300
 
 
 def score_all(project: Project, progress: Progress = silent) -> int:
-    """Bring every suggestion up to date, and count the mentions that needed it."""
+    """Bring every suggestion up to date, and count the mentions that needed it.
+
+    Wikidata items are proposed for one step's worth of entries. A worker sees to the rest.
+    """
     freshness.catch_up(project)
     total, done = freshness.stale(project).count(), 0
     while scored := _score(project, freshness.stale(project)):
         done += scored
         progress("Linking names", done, max(total, done))
-    while _score_entries(project):
-        pass
+    _score_entries(project)
     return done
 
 
@@ -115,9 +117,18 @@ def _store(project: Project, stored: dict[int, Suggestion]) -> None:
         offers = suggestions.offers(project, list(mentions.values()), some)
         for pk, mention in mentions.items():
             suggestions.summarise(mention, offers[pk])
+            _follow_entry(mention, offers[pk])
             uses = frequency.get(mention.key, 1)
             mention.priority = (1 - mention.probability) * math.log2(1 + uses)
         _save(project, mentions, some)
+
+
+def _follow_entry(mention: Mention, offer: suggestions.Offer) -> None:
+    """The detector only guesses a type. Until a person touches the name, a likely link decides."""
+    best = offer.best
+    untouched = mention.origin == Origin.DETECTOR and not mention.revision
+    if untouched and best and best.probability >= 0.5 and len(best.types) == 1:
+        mention.type = best.types[0]
 
 
 def _save(project: Project, mentions: dict[int, Mention], stored: dict[int, Suggestion]) -> None:
@@ -131,14 +142,20 @@ def _save(project: Project, mentions: dict[int, Mention], stored: dict[int, Sugg
             unique_fields=["mention"],
             update_fields=["model", "provisional", "batch", "none", "candidates"],
         )
-        history.save_fields(unchanged, ["suggested", "probability", "priority"])
+        history.save_fields(unchanged, ["suggested", "probability", "priority", "type"])
         freshness.end_scoring([mention.pk for mention in unchanged])
 
 
 def _score_entries(project: Project) -> int:
-    """Propose Wikidata items for entries, by their labels and the years in which they are named."""
-    waiting = freshness.stale_entries(project).order_by("pk")
-    entries = list(waiting.annotate(year=Avg("mentions__document__year"))[:ENTRIES_PER_STEP])
+    """Propose Wikidata items for entries, by their labels and the years in which they are named.
+
+    The most named come first.
+    """
+    waiting = freshness.stale_entries(project)
+    named = project.mentions.filter(entity__in=waiting).values("entity").annotate(n=Count("pk"))
+    pks = list(named.order_by("-n", "entity").values_list("entity", flat=True)[:ENTRIES_PER_STEP])
+    pks += waiting.order_by("pk").values_list("pk", flat=True)[: ENTRIES_PER_STEP - len(pks)]
+    entries = list(Entity.objects.filter(pk__in=pks).annotate(year=Avg("mentions__document__year")))
     if not entries:
         return 0
     documents = [

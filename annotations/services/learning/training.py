@@ -1,10 +1,8 @@
 """Retraining all that learns from a project."""
 
 import hashlib
-from collections.abc import Callable
-from typing import TypeVar
 
-from annotations.models import Job, ModelVersion, Project
+from annotations.models import Job, Project
 from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
 from annotations.services.knowledge.base import knowledge_base
@@ -13,12 +11,9 @@ from annotations.services.suggestions import corpus, versions
 from annotations.services.suggestions.versions import Kind
 from linking.detection import training as tagger_training
 from linking.detection.tagger import Tagger
-from linking.errors import DelicateError
 from linking.progress import Progress, silent
 from linking.ranking.model import Model
 from linking.training import retraining as ranker_training
-
-Trained = TypeVar("Trained")
 
 
 def retrain(project: Project, progress: Progress = silent, search: bool = False) -> list[str]:
@@ -50,11 +45,11 @@ def retrain_ranker(project: Project, progress: Progress = silent, search: bool =
     documents = corpus.decided_documents(project)
     if not any(mention.answer for document in documents for mention in document.mentions):
         return "Re-ranker: there are no decisions to learn from yet."
-    active = _to_beat(project, Kind.RANKER, lambda v: Model.load(v.path)) or Model.base()
+    active = versions.to_beat(project, Kind.RANKER, lambda v: Model.load(v.path)) or Model.base()
     result = ranker_training.train(
         engine.linker(),
         documents,
-        corpus.register(project, listed=True),
+        [entry for entry in corpus.register(project) if entry.listed],
         active,
         search=search,
         progress=progress,
@@ -67,7 +62,7 @@ def retrain_ranker(project: Project, progress: Progress = silent, search: bool =
         metrics=result.metrics,
         batch=batch,
     )
-    return _conclude(version, result.promoted)
+    return versions.conclude(version, result.promoted)
 
 
 def retrain_tagger(project: Project, progress: Progress = silent) -> str:
@@ -75,7 +70,7 @@ def retrain_tagger(project: Project, progress: Progress = silent) -> str:
     documents = [loaded.record for loaded in corpus.load(project.documents.filter(complete=True))]
     if not documents:
         return "Name detector: there are no complete documents to learn from yet."
-    active = _to_beat(project, Kind.TAGGER, lambda v: Tagger.load(v.path))
+    active = versions.to_beat(project, Kind.TAGGER, lambda v: Tagger.load(v.path))
     spans = [(d.id, len(d.text), [(m.start, m.end, m.type) for m in d.mentions]) for d in documents]
     digest = hashlib.sha256(repr(spans).encode()).hexdigest()
     last = versions.latest(project, Kind.TAGGER)
@@ -93,24 +88,4 @@ def retrain_tagger(project: Project, progress: Progress = silent) -> str:
         metrics=result.metrics | {"digest": digest},
         batch=batch,
     )
-    return _conclude(version, result.promoted)
-
-
-def _to_beat(
-    project: Project, kind: Kind, load: Callable[[ModelVersion], Trained]
-) -> Trained | None:
-    """The project's active model. One whose file is damaged is retired, so retraining heals it."""
-    version = versions.active(project, kind)
-    try:
-        return load(version) if version else None
-    except DelicateError as error:
-        project.model_versions.filter(kind=kind, active=True).update(file="", reason=str(error))
-        versions.activate(None, project, kind, None)
-        return None
-
-
-def _conclude(version: ModelVersion, promoted: bool) -> str:
-    if promoted:
-        versions.activate(None, version.project, Kind(version.kind), version)
-    verdict = "now in use" if promoted else "not used"
-    return f"{version.get_kind_display()} {version.number}, {verdict}. {version.reason}"
+    return versions.conclude(version, result.promoted)

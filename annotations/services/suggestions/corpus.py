@@ -2,9 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
+from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from annotations.models import Document, Entity, EntityChange, Mention, Project, State, Status
 from linking import records
@@ -13,6 +16,8 @@ from linking.sequences import chunks
 # Automatic links never train: the model would only be agreeing with itself.
 TRAINING = (Status.IMPORTED, Status.VALIDATED)
 DOCUMENTS_AT_ONCE = 200
+ENTRIES_AT_ONCE = 5000
+_PARTIES = "correspondents", "senders", "places"
 
 
 class Loaded(NamedTuple):
@@ -31,29 +36,33 @@ def load_pks(pks: Sequence[int]) -> Iterator[Loaded]:
     for chunk in chunks(pks, DOCUMENTS_AT_ONCE):
         mentions = _mentions(chunk)
         rows = Document.objects.filter(pk__in=chunk).order_by("pk")
-        present = _present_keys(rows)
-        for pk, path, text, date, date_end, title, correspondents in rows.values_list(
-            "pk", "path", "current__text", "date", "date_end", "title", "correspondents"
-        ):
+        fields = "pk", "project", "path", "date", "date_end", "title", "language", *_PARTIES
+        found = list(rows.values(*fields, "current__text", "current__unannotated"))
+        present = _present_keys(found)
+        for row in found:
+            people, senders, places = (tuple(present.get(k, k) for k in row[f]) for f in _PARTIES)
             record = records.Document(
-                id=path,
-                text=text or "",
-                mentions=tuple(mentions[pk].values()),
-                date=date or None,
-                date_end=date_end or None,
-                title=title,
-                correspondents=tuple(present.get(key, key) for key in correspondents),
+                id=row["path"],
+                text=row["current__text"] or "",
+                mentions=tuple(mentions[row["pk"]].values()),
+                date=row["date"] or None,
+                date_end=row["date_end"] or None,
+                title=row["title"],
+                correspondents=people,
+                senders=senders,
+                places=places,
+                language=row["language"],
+                skipped=tuple(map(tuple, row["current__unannotated"] or ())),
             )
-            yield Loaded(pk, record, list(mentions[pk]))
+            yield Loaded(row["pk"], record, list(mentions[row["pk"]]))
 
 
-def _present_keys(documents: QuerySet[Document]) -> dict[str, str]:
-    """A correspondent's entry may have gained a QID, or been merged, since the import."""
-    named = list(documents.values_list("project", "correspondents"))
-    keys = {key for _, people in named for key in people}
+def _present_keys(documents: list[dict[str, Any]]) -> dict[str, str]:
+    """A correspondent's or a place's entry may have gained a QID, or been merged, since import."""
+    keys = {key for row in documents for field in _PARTIES for key in row[field]}
     if not keys:
         return {}
-    found = Project.objects.get(pk=named[0][0]).entities.by_key(keys)
+    found = Project.objects.get(pk=documents[0]["project"]).entities.by_key(keys)
     return {key: entry.key for key, entry in found.items()}
 
 
@@ -61,13 +70,13 @@ def _mentions(documents: Sequence[int]) -> dict[int, dict[int, records.Mention]]
     names = Mention.objects.filter(document__in=documents).exclude(state=State.NOT_NAME)
     rows = names.order_by("document", "start", "-end").values_list(
         *("pk", "document", "start", "end", "type", "state", "status", "rejected"),
-        *("entity", "entity__qid", "decision__batch", "decision__batch__kind"),
+        *("decision__batch", "decision__batch__kind", "entity", "entity__qid", "entity__source"),
     )
     found: dict[int, dict[int, records.Mention]] = defaultdict(dict)
-    for pk, document, start, end, type, state, status, rejected, entity, qid, batch, kind in rows:
+    for pk, document, start, end, type, state, status, rejected, batch, kind, *entry in rows:
         answer = None
         if status in TRAINING and state in (State.LINKED, State.NIL):
-            answer = Entity.key_of(entity, qid) if entity else records.NIL
+            answer = Entity.key_of(*entry) if entry[0] else records.NIL
         # The links of an imported file were made one by one, however many arrive together.
         action = batch if answer and kind == "review" else None
         found[document][pk] = records.Mention(start, end, type, answer, tuple(rejected), action)
@@ -91,10 +100,30 @@ def edited_mentions(edits: QuerySet[EntityChange]) -> QuerySet[Mention]:
     return Mention.objects.filter(entity__in=edited)
 
 
-def register(project: Project, **only: bool) -> list[records.Entity]:
-    """One record for each key; of entries that share a QID, the oldest speaks."""
-    entries = project.entities.living().filter(**only).defer("candidates").order_by("-pk")
-    return list({entry.key: entry.record() for entry in entries}.values())
+@lru_cache(maxsize=3)
+def _known_entries(project: int, epoch: UUID) -> dict[int, tuple[int, records.Entity]]:
+    """By primary key, the hash of an entry's row and its record."""
+    return {}
+
+
+def register(project: Project) -> list[records.Entity]:
+    """One record for each key; of entries that share a key, the oldest speaks.
+
+    Imports and look-ups change entries without a trace in the history, so every row is compared.
+    Only those that differ are made into records again.
+    """
+    entries, known = project.entities.living(), _known_entries(project.pk, project.epoch)
+    rows = entries.order_by("-pk").values_list(
+        *("pk", "label", "description", "notes", "type", "date", "end_date", "qid", "source"),
+        *("listed", "not_in_wikidata"),
+        *(Cast(field, TextField()) for field in ("aliases", "relations")),
+    )
+    stamps = {row[0]: hash(row) for row in rows}
+    changed = [pk for pk, stamp in stamps.items() if pk not in known or known[pk][0] != stamp]
+    for some in chunks(changed, ENTRIES_AT_ONCE):
+        for entry in Entity.objects.filter(pk__in=some).defer("candidates", "declared"):
+            known[entry.pk] = stamps[entry.pk], entry.record()
+    return list({known[pk][1].id: known[pk][1] for pk in stamps if pk in known}.values())
 
 
 def last_batch(project: Project) -> int:

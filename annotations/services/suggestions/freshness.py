@@ -21,11 +21,13 @@ from annotations.models import (
     Project,
 )
 from annotations.models.mentions import UNDECIDED, name_key
+from annotations.models.register import Declaration
 from annotations.services.jobs import jobs, kinds
 from annotations.services.knowledge import sharing, wikidata
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.suggestions import corpus, versions
 from linking.progress import Progress
+from linking.ranking import model as ranker
 from linking.sequences import chunks
 
 # A project's documents are dealt into this many jobs, so that as many workers can share them.
@@ -87,9 +89,12 @@ def unsearched(project: Project) -> QuerySet[Document]:
 
 
 def basis(project: Project) -> str:
+    """What all suggestions rest on. The last word does not concern the entries' own."""
     state, encoder = knowledge_base().state(), sharing.encoder_in_use()
     model = versions.active(project, versions.Kind.RANKER)
-    return f"{state.build} {encoder} {model.file if model else ''}"
+    declared = Declaration.objects.filter(project=project, in_register=True).order_by("-pk")
+    register = declared.values_list("pk", flat=True).first() or 0
+    return f"{state.build} {encoder} {ranker.FORMAT}/{register}/{model.file if model else ''}"
 
 
 def is_behind(project: Project) -> bool:
@@ -108,13 +113,15 @@ def catch_up(project: Project) -> None:
     if project.basis != current:
         # Those not yet scored too, since a worker may be at them with the old model.
         _mark_gradually(project, [project.mentions.filter(state__in=UNDECIDED)])
-        project.entities.filter(qid="").update(candidates_stale=True)
-    elif project.followed_batch != last:
+        if project.basis.rpartition(" ")[0] != current.rpartition(" ")[0]:
+            project.entities.filter(qid="").update(candidates_stale=True)
+    if project.followed_batch != last:
         since = Q(batch__project=project, batch__gt=project.followed_batch, batch__lte=last)
         edits = EntityChange.objects.filter(since)
-        _mark_gradually(project, _overtaken(project, Decision.objects.filter(since), edits))
+        if project.basis == current:
+            _mark_gradually(project, _overtaken(project, Decision.objects.filter(since), edits))
         project.entities.filter(pk__in=edits.values("entity")).update(candidates_stale=True)
-    else:
+    elif project.basis == current:
         return
     project.basis, project.followed_batch = current, last
     project.save(update_fields=["basis", "followed_batch"])

@@ -4,7 +4,6 @@ A worker re-scores a name soon after it has been decided. Until then the decisio
 has not seen are mixed in here, so that the next identical name profits at once.
 """
 
-import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -30,15 +29,24 @@ class Candidate:
     probability: float = 0.0
     reasons: Sequence[str] = ()
     features: dict[str, float] = field(default_factory=dict)
+    item: str = ""
+    """The QID of an entry that is known by a key of its own."""
 
     @property
     def qid(self) -> str:
-        return self.id if records.is_qid(self.id) else ""
+        return self.id if records.is_qid(self.id) else self.item
 
     @classmethod
     def of(cls, item: records.Entity, **more: Any) -> "Candidate":
         return cls(
-            item.id, item.label, item.description, item.types, item.date, item.end_date, **more
+            item.id,
+            item.label,
+            item.description,
+            item.types,
+            item.date,
+            item.end_date,
+            item=item.qid,
+            **more,
         )
 
 
@@ -56,22 +64,10 @@ class Offer:
         return self.candidates[0] if self.candidates else None
 
 
-@dataclass(frozen=True)
-class Assumed:
-    """An answer that has not been given yet. Without an entry, it only puts the mentions aside."""
-
-    mentions: Sequence[Mention] = ()
-    entry: Entity | None = None
-
-
-NOTHING = Assumed()
-
-
 def offers(
     project: Project,
     mentions: Sequence[Mention],
     stored: dict[int, Suggestion] | None = None,
-    assumed: Assumed = NOTHING,
 ) -> dict[int, Offer]:
     """The present offer for each mention, by its pk, in a fixed number of queries."""
     stored = stored or Suggestion.objects.in_bulk([mention.pk for mention in mentions])
@@ -81,10 +77,6 @@ def offers(
     keys = {key for key in keys if not records.is_qid(key)}
     keys |= {key for answers in fresh.values() for _, _, key in answers}
     register = project.entities.by_key(keys)
-    if entry := assumed.entry:
-        register[entry.key] = entry
-        for name, type in {(mention.key, mention.type) for mention in assumed.mentions}:
-            fresh[name].append((sys.maxsize, type, entry.key))
     found = {}
     for mention in mentions:
         votes = _votes(mention, fresh[mention.key], seen[mention.pk])
@@ -111,15 +103,15 @@ def _fresh_answers(
     rows = (
         project.mentions.filter(key__in=names, decision__gte=Subquery(first.values("pk")[:1]))
         .filter(status__in=[Status.VALIDATED, Status.IMPORTED])
-        .values_list("key", "decision__batch", "type", "state", "entity", "entity__qid")
+        .values_list(
+            "key", "decision__batch", "type", "state", "entity", "entity__qid", "entity__source"
+        )
         .distinct()
     )
     answers = defaultdict(list)
-    for name, batch, type, state, entity, qid in rows:
+    for name, batch, type, state, *entry in rows:
         if state in (State.LINKED, State.NIL):
-            answers[name].append(
-                (batch, type, Entity.key_of(entity, qid) if entity else records.NIL)
-            )
+            answers[name].append((batch, type, Entity.key_of(*entry) if entry[0] else records.NIL))
     return answers
 
 

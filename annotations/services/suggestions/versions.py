@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from django.contrib.auth.models import User
 
@@ -17,6 +17,7 @@ from linking.errors import DelicateError, OutdatedModel
 from linking.ranking.model import Model
 
 Kind = ModelVersion.Kind
+Trained = TypeVar("Trained")
 
 
 def active(project: Project, kind: Kind) -> ModelVersion | None:
@@ -96,6 +97,27 @@ def activate(user: User | None, project: Project, kind: Kind, version: ModelVers
         if kind == Kind.TAGGER:
             project.documents.update(detected=False)
         jobs.enqueue(kinds.Detect() if kind == Kind.TAGGER else kinds.Suggest(), project)
+
+
+def to_beat(
+    project: Project, kind: Kind, load: Callable[[ModelVersion], Trained]
+) -> Trained | None:
+    """The project's active model. One whose file is damaged is retired, so retraining heals it."""
+    version = active(project, kind)
+    try:
+        return load(version) if version else None
+    except DelicateError as error:
+        project.model_versions.filter(kind=kind, active=True).update(file="", reason=str(error))
+        activate(None, project, kind, None)
+        return None
+
+
+def conclude(version: ModelVersion, promoted: bool) -> str:
+    """Put a new version to use if it is promoted, and say what became of it."""
+    if promoted:
+        activate(None, version.project, Kind(version.kind), version)
+    verdict = "now in use" if promoted else "not used"
+    return f"{version.get_kind_display()} {version.number}, {verdict}. {version.reason}"
 
 
 def request_retraining(user: User | None, project: Project, search: bool = False) -> jobs.Job:
