@@ -48,8 +48,11 @@ class Project(models.Model):
     language = models.CharField(
         max_length=12,
         default="it",
-        help_text="The texts' language as Wikidata names it: it, de, la…",
+        blank=True,
+        help_text="As Wikidata names it: it, de, la… Leave it empty to follow the texts.",
     )
+    # Otherwise the language follows the texts.
+    language_fixed = models.BooleanField(default=False, editable=False)
     pointers = models.CharField(max_length=10, choices=Pointers, default=Pointers.FOLLOW)
     write_resp = models.BooleanField(default=False)
     write_cert = models.BooleanField(default=False)

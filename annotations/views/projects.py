@@ -24,7 +24,7 @@ SettingsForm = forms.modelform_factory(Project, fields=projects.SETTINGS)
 
 
 def home(request: Request) -> HttpResponse:
-    form = NewProjectForm(request.POST or None)
+    form = NewProjectForm(request.POST or None, initial={"language": ""})
     if form.is_valid():
         try:
             return redirect("project", projects.create(request.user, **form.cleaned_data).slug)
@@ -71,6 +71,9 @@ def suggest(request: Request, project: Project) -> HttpResponse:
 def project_settings(request: Request, project: Project) -> HttpResponse:
     current = {name: getattr(project, name) for name in projects.SETTINGS}
     form = SettingsForm(request.POST or None, initial=current)
+    if not project.language_fixed:
+        form.initial["language"] = ""
+        form.fields["language"].widget.attrs["placeholder"] = f"{project.language}, as in the texts"
     if form.is_valid():
         try:
             projects.update(request.user, project, **form.cleaned_data)

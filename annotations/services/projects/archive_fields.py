@@ -15,7 +15,8 @@ def _listed(**tables: str) -> dict[Table, list[str]]:
 
 # In the order of reading: each table after those that its rows cannot do without.
 ARCHIVED = _listed(
-    Project="name language pointers write_resp write_cert detector propose_in_tagged "
+    Project="name language language_fixed "
+    "pointers write_resp write_cert detector propose_in_tagged "
     "retrain_after former_members",
     EncodingProfile="project learned corrections own_types",
     Entity="project label aliases description type date end_date qid own_id source declared "

@@ -36,12 +36,19 @@ def slug_for(name: str) -> str:
     return slugify(name, allow_unicode=True)[:100]
 
 
-def create(user: User | None, name: str, language: str = "it") -> Project:
+def create(user: User | None, name: str, language: str = "") -> Project:
     """Its maker leads it. One made by command goes to the operator, now or at set-up."""
     if not may_create(user):
         raise PermissionDenied("Only the operator and project leads may start a project.")
-    check_language(language)
-    return establish(user, Project(name=name, language=language))
+    return establish(user, Project(name=name, **_language_fields(language)))
+
+
+def _language_fields(typed: str) -> dict[str, Any]:
+    """Without a language of its own, a project follows its texts."""
+    if not typed:
+        return {"language_fixed": False}
+    check_language(typed)
+    return {"language": typed, "language_fixed": True}
 
 
 def free_slug(name: str) -> str:
@@ -87,8 +94,8 @@ def find_or_create(name: str) -> Project:
 
 def update(user: User | None, project: Project, **values: Any) -> None:
     access.require(user, project, Role.LEAD)
-    if values.get("language", project.language) != project.language:
-        check_language(values["language"])
+    if "language" in values:
+        values.update(_language_fields(values.pop("language")))
     parse_setting(values.get("detector", ""))
     if (other := find(values.get("name", project.name))) and other != project:
         raise _taken(other.slug)
