@@ -8,8 +8,16 @@ from annotations.api.base import Body, Data, Flag, InProject, action, operation,
 from annotations.api.jobs import JobSerializer
 from annotations.api.review import CandidateSerializer, MentionSerializer
 from annotations.models import AuditPassage, Job, Opinion, Role, Sample
-from annotations.services.quality import audit, audit_report, automatic, double_review
+from annotations.services.quality import (
+    audit,
+    audit_report,
+    automatic,
+    blinding,
+    double_review,
+    passages,
+)
 from annotations.services.review import concordance
+from linking.errors import DelicateError
 
 
 class TargetSerializer(serializers.Serializer):
@@ -28,6 +36,7 @@ class PlanSerializer(serializers.Serializer):
     expected_errors = serializers.FloatField()
     threshold = serializers.FloatField()
     provisional = serializers.BooleanField()
+    incomplete = serializers.BooleanField(help_text="Workers are changing these figures.")
 
 
 class Automatic(InProject):
@@ -119,6 +128,18 @@ class DoubleReview(mixins.ListModelMixin, InProject):
     def answer(self, data: Data) -> None:
         double_review.give(self.user, self.project, self.get_object().pk, **data)
 
+    @action(detail=False, methods=["post"], writes=Role.EDITOR)
+    @operation()
+    def decline(self) -> None:
+        """Leave the opinions drawn so far to others, and see their first answers again."""
+        blinding.decline(self.user, self.project)
+
+    @action(detail=False, methods=["post"])
+    @operation()
+    def withdraw(self) -> None:
+        """Drop the opinions that nobody has given yet."""
+        double_review.withdraw_waiting(self.user, self.project)
+
     @action(detail=False, reads=Role.VIEWER, pagination_class=None)
     @operation(returns=AgreementSerializer, many=True)
     def agreement(self) -> Any:
@@ -171,6 +192,7 @@ class ReportSerializer(serializers.Serializer):
     precision = EstimateSerializer(allow_null=True)
     recall = EstimateSerializer(allow_null=True)
     automatic_precision = EstimateSerializer(allow_null=True)
+    mixes_states = serializers.BooleanField(help_text="Why an old audit may have no statement.")
     statement = serializers.CharField(help_text="Fit to quote in a preface.")
 
 
@@ -202,10 +224,30 @@ class PassageSerializer(serializers.ModelSerializer):
         ]
 
 
+class AuditedMentionSerializer(serializers.Serializer):
+    """As it stood when the audit was drawn."""
+
+    id = serializers.IntegerField()
+    start = serializers.IntegerField()
+    end = serializers.IntegerField()
+    surface = serializers.CharField()
+    type = serializers.CharField()
+    state = serializers.CharField()
+    status = serializers.CharField()
+    answer = serializers.CharField(help_text="The entry's name, or the state in words.")
+    entity = serializers.IntegerField(source="entry.id", allow_null=True)
+    own_id = serializers.CharField(source="entry.own_id", default="")
+    qid = serializers.CharField(source="entry.qid", default="")
+
+
 class PassageContentSerializer(serializers.Serializer):
     start = serializers.IntegerField()
     text = serializers.CharField()
-    mentions = MentionSerializer(many=True)
+    mentions = AuditedMentionSerializer(many=True)
+    unannotated = serializers.ListField(
+        child=serializers.ListField(child=serializers.IntegerField()),
+        help_text="Ranges that the encoding profile leaves out.",
+    )
     fingerprint = serializers.CharField()
 
 
@@ -225,11 +267,13 @@ class AuditPassages(mixins.ListModelMixin, InProject):
     serializer_class = PassageSerializer
 
     def rows(self) -> Any:
-        return audit.of_project(self.project).order_by("-pk")
+        return audit.of_project(self.project).defer("content").order_by("-pk")
 
     @operation(returns=PassageContentSerializer)
-    def retrieve(self) -> audit.PassageContent:
-        return audit.content_of(self.get_object())
+    def retrieve(self) -> passages.Content:
+        if audit.gives_away(passage := self.get_object(), self.user):
+            raise DelicateError("Give or decline your second opinions in this document first.")
+        return audit.content_of(passage)
 
     @action(detail=True, methods=["post"])
     @operation(body=FindingsSerializer, returns=PassageSerializer)

@@ -13,6 +13,7 @@ pages = [
     path("team/documents/", team.assign, name="team-assign"),
     path("quality/", quality.agreement, name="quality"),
     path("quality/opinions/", quality.next_opinion, name="quality-next"),
+    path("quality/opinions/decline/", quality.decline, name="quality-decline"),
     path("quality/opinions/<int:pk>/", quality.opinion, name="quality-opinion"),
     path("quality/adjudication/", quality.adjudication, name="quality-adjudication"),
     path("quality/automatic/", quality.accept, name="quality-automatic"),

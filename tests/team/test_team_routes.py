@@ -39,6 +39,7 @@ ROUTES = {
     "team-member": (None, None, "lead"),
     "team-assign": (None, "lead", "lead"),
     "quality": (None, "viewer", "lead"),
+    "quality-decline": (None, None, "editor"),
     "quality-next": (None, "editor", "editor"),
     "quality-opinion": ("opinion", "editor", "editor"),
     "quality-adjudication": (None, "lead", "lead"),

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from django.db.models import Max
 from django.utils import timezone
 from django.utils.dateformat import format as format_date
 from django.utils.text import get_text_list
 
 from annotations.models import AuditPassage, Sample, Status
+from annotations.services.quality import audit
 from annotations.services.quality.estimates import Estimate, proportion
 
 
@@ -26,6 +28,8 @@ class Report:
     recall: Estimate | None
     automatic_precision: Estimate | None
     statement: str = ""
+    mixes_states: bool = False
+    """Its passages were not stored at the draw, and the edition changed before all were read."""
 
     @property
     def f1(self) -> float | None:
@@ -37,9 +41,8 @@ class Report:
 
 def report(sample: Sample) -> Report:
     """As in the DELICATE paper's table 2, a wrong annotation counts against recall too."""
-    # A document deleted before it was read is no longer part of the edition.
-    drawn = list(sample.passages.exclude(document=None, read_at=None).defer("findings"))
-    read = [passage for passage in drawn if passage.read_at]
+    read = list(sample.passages.exclude(read_at=None).defer("findings", "content"))
+    drawn = len(read) + audit.unread(sample).count()
 
     def total(name: str) -> int:
         return sum(getattr(passage, name) for passage in read)
@@ -47,7 +50,7 @@ def report(sample: Sample) -> Report:
     # Within a document, the occurrences of one name tend to be right or wrong together.
     effect = max(total("repeats") / (total("annotations") or 1), 1)
     figures = Report(
-        len(drawn),
+        drawn,
         len(read),
         total("annotations"),
         total("wrong"),
@@ -58,10 +61,20 @@ def report(sample: Sample) -> Report:
         proportion([(r.annotations - r.wrong, r.annotations + r.missing) for r in read], effect),
         proportion([(r.automatic - r.wrong_automatic, r.automatic) for r in read], effect),
     )
-    if len(read) < len(drawn) or not figures.annotations:
+    if len(read) < drawn or not figures.annotations:
         return figures
+    if _mixes_states(sample):
+        return replace(figures, mixes_states=True)
     statement = f"{_who_decided(sample)} {_what_was_found(sample, figures, read)}"
     return replace(figures, statement=statement)
+
+
+def _mixes_states(sample: Sample) -> bool:
+    live = sample.passages.filter(content__isnull=True)
+    if not (last := live.aggregate(last=Max("read_at"))["last"]):
+        return False
+    meanwhile = sample.project.batches.filter(created_at__range=(sample.created_at, last))
+    return meanwhile.exists() or live.filter(read_at=None).exists()
 
 
 def _were(count: int) -> str:
@@ -82,7 +95,8 @@ def _who_decided(sample: Sample) -> str:
     parts = [f"{_were(statuses[s])} {words}" for s, words in wording.items() if s in statuses]
     day = format_date(timezone.localtime(sample.created_at), "j F Y")
     total = sum(statuses.values())
-    return f"On {day} the edition held {total:,} annotated names: {'; '.join(parts)}."
+    names = f"{total:,} annotated name{'' if total == 1 else 's'}"
+    return f"On {day} the edition held {names}: {'; '.join(parts)}."
 
 
 def _what_was_found(sample: Sample, figures: Report, read: Sequence[AuditPassage]) -> str:
@@ -92,9 +106,9 @@ def _what_was_found(sample: Sample, figures: Report, read: Sequence[AuditPassage
     extent = "all" if whole else f"a random sample of {len(read):,} of"
     readers = get_text_list(sorted({passage.username for passage in read}), "and")
     text = (
-        f"In an audit, {readers} read in full {extent} its {sample.population:,} {units}, and "
-        f"found {figures.wrong:,} of {figures.annotations:,} annotations wrong and "
-        f"{figures.missing:,} missing. That gives a precision of "
+        f"In an audit, {readers} read in full {extent} its {sample.population:,} {units} as they "
+        f"then stood, and found {figures.wrong:,} of {figures.annotations:,} annotations wrong "
+        f"and {figures.missing:,} missing. That gives a precision of "
         f"{_share(figures.precision, whole)} and a recall of {_share(figures.recall, whole)}."
     )
     if figures.automatic_precision:

@@ -8,12 +8,22 @@ from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from annotations.models import Decision, Entity, Opinion, Project, Role, Sample, State, Status
+from annotations.models import (
+    Decision,
+    Entity,
+    EntityChange,
+    Opinion,
+    Project,
+    Role,
+    Sample,
+    State,
+    Status,
+)
 from annotations.models.mentions import UNDECIDED
 from annotations.services.accounts import access, members
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.quality import estimates
-from annotations.services.register import search
+from annotations.services.register import entities, search
 from annotations.services.review import decisions
 from annotations.services.suggestions.suggestions import Candidate
 from linking import records
@@ -82,11 +92,16 @@ def choices(project: Project, opinion: Opinion, query: str = "") -> list[Candida
     if query or not keys:
         words = query or mention.surface[: search.MAX_QUERY]
         keys = [hit.id for hit in search.search(project, words, limit=CHOICES).hits]
-    found = {key: entry.record() for key, entry in project.entities.by_key(keys).items()}
+    qids = [key for key in keys if records.is_qid(key)]
+    found = {qid: records.Entity(qid, qid) for qid in qids}
+    found |= {key: entry.record() for key, entry in project.entities.by_key(keys).items()}
     # Prefer Wikidata's wording: the register's would show which item the first editor took.
-    found |= knowledge_base().get([key for key in keys if records.is_qid(key)])
-    found |= {k: records.Entity(k, k) for k in keys if k not in found and records.is_qid(k)}
+    found |= knowledge_base().get(qids)
     distinct = {item.id: Candidate.of(item) for item in found.values()}
+    # The edition's own entries stand for their item, and several may share one.
+    for entry in project.entities.living().filter(qid__in=list(distinct)).exclude(source=""):
+        distinct.pop(entry.qid, None)
+        distinct[entry.key] = Candidate.of(entry.record())
     return sorted(distinct.values(), key=lambda c: (c.label.casefold(), c.description, c.id))
 
 
@@ -99,23 +114,33 @@ def give(user: User, project: Project, pk: int, state: str, key: str = "") -> No
         opinion = waiting_for(user, project).filter(pk=pk).first()
         if opinion is None:
             raise DelicateError("This mention has a second opinion, or is not yours to review.")
-        first = opinion.first
-        opinion.first_answer = first.entity.surviving().key if first.entity else first.state
+        opinion.first_answer = _comparable(opinion.first, state)
         opinion.username, opinion.state, opinion.second_answer = user.get_username(), state, state
         if state == State.LINKED:
             opinion.second_answer, opinion.label, opinion.entity = _named(project, key)
         opinion.save()
 
 
+def _comparable(first: Decision, second_state: str) -> str:
+    """The first answer as a key or a state.
+
+    A second opinion cannot make an entry. So "not in Wikidata" agrees with one that the first
+    editor made for want of any candidate.
+    """
+    if first.entity is None:
+        return first.state
+    entry, given = first.entity.surviving(), first.source or first
+    made = given.batch.entity_changes.filter(kind=EntityChange.Kind.CREATE, entity=entry)
+    return State.NIL if second_state == State.NIL and not entry.qid and made.exists() else entry.key
+
+
 def _named(project: Project, key: str) -> tuple[str, str, Entity | None]:
     """Resolve a second opinion to its key, label and entry, without making an entry."""
-    key = records.parse_qid(key) or key
-    item = knowledge_base().get([key]).get(key, records.Entity(key, key))
-    if entry := project.entities.by_key([item.id]).get(item.id):
-        return entry.key, entry.label, entry
-    if not records.is_qid(key):
-        raise DelicateError(f"“{key}” is neither a Wikidata item nor an entry of the register.")
-    return item.id, item.label, None
+    entry = entities.prospective(project, key)
+    sharing = project.entities.living().filter(qid=entry.qid)
+    if records.parse_qid(key) and sharing.count() > 1:
+        raise DelicateError(f"Several entries have {entry.qid}. Choose one of them.")
+    return entry.key, entry.label, entry if entry.pk else None
 
 
 def disagreements(project: Project) -> QuerySet[Opinion]:
@@ -157,7 +182,7 @@ def _ruled_answer(opinion: Opinion, ruling: str) -> decisions.Answer:
         return decisions.Answer(State.OPEN, comment=comment)
     side = opinion.first if ruling == Opinion.Ruling.FIRST else opinion
     if side.entity:
-        return decisions.Answer(side.state, side.entity.surviving().key, comment=comment)
+        return decisions.Answer(side.state, f"E{side.entity.surviving().pk}", comment=comment)
     key = opinion.second_answer if side.state == State.LINKED else ""
     return decisions.Answer(side.state, key, comment=comment)
 
