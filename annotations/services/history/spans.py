@@ -1,6 +1,7 @@
 """Putting a name's edges and type back, as far as its document's present text allows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any
 
 from django.db.models import Q
@@ -28,19 +29,22 @@ def follow(
         return None
     was = None if mention.vanished else span_of(mention)
     others = [row.pk for row in originals if not row.undone and row not in restored]
-    for row in restored:
-        if row.span and row.span["before"] and row.pk > max(others, default=0):
-            _move(mention, row.span["before"], row.span["after"])
-    for row in reversed(originals):
-        if not row.undone:
-            break
-        if row.span and row.span["before"]:
-            _move(mention, row.span["after"], row.span["before"])
+    again = [row for row in restored if row.pk > max(others, default=0)]
+    for before, after in _mends(again):
+        _move(mention, before, after)
+    for before, after in _mends(takewhile(lambda row: row.undone, reversed(originals))):
+        _move(mention, after, before)
     added_by_hand = originals[0].span and not originals[0].span["before"]
     if added_by_hand and not others:
         mention.vanished = not (restored and _fits(mention, mention.start, mention.surface))
     now = None if mention.vanished else span_of(mention)
     return None if now == was else {"before": was, "after": now}
+
+
+def _mends(rows: Iterable[Decision]) -> list[tuple[Mapping[str, Any], Mapping[str, Any]]]:
+    return [
+        (row.span["before"], row.span["after"]) for row in rows if row.span and row.span["before"]
+    ]
 
 
 def _move(mention: Mention, old: Mapping[str, Any], new: Mapping[str, Any]) -> None:

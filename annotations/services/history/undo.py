@@ -128,15 +128,10 @@ def _rejected(originals: Sequence[Decision]) -> list[str]:
 def reverse(batch: Batch, chosen: QuerySet[Decision]) -> Outcome:
     """Undo the chosen rows, within an open action."""
     effects = plan(chosen)
-    flipped = [row for effect in effects for row in effect.flipped]
     changing = [effect for effect in effects if effect.changes]
     kept = [effect.mention for effect in effects if not effect.changes]
     rows = {effect.mention.pk: list(_reversals(effect)) for effect in effects}
-
-    taken_back = [row.pk for row in flipped if row.undone]
-    restored = [row.pk for row in flipped if not row.undone]
-    Decision.objects.filter(Q(pk__in=taken_back) | Q(undoes__in=flipped)).update(undone=True)
-    Decision.objects.filter(pk__in=restored).update(undone=False)
+    _save_flags([row for effect in effects for row in effect.flipped])
     history.append(batch, [row for some in rows.values() for row in some])
 
     firsts = [rows[effect.mention.pk][0] for effect in changing]
@@ -149,6 +144,13 @@ def reverse(batch: Batch, chosen: QuerySet[Decision]) -> Outcome:
     history.save_fields([e.mention for e in changing if e.span], spans.SPAN_FIELDS)
     history.resummarise(batch.project, [m for m in changed if m.state == State.OPEN])
     return Outcome(batch if effects else None, changed, kept)
+
+
+def _save_flags(flipped: Sequence[Decision]) -> None:
+    """The originals are now undone or not, and their earlier reversals no longer count."""
+    taken_back = [row.pk for row in flipped if row.undone]
+    Decision.objects.filter(Q(pk__in=taken_back) | Q(undoes__in=flipped)).update(undone=True)
+    Decision.objects.filter(pk__in=[r.pk for r in flipped if not r.undone]).update(undone=False)
 
 
 def _reversals(effect: Effect) -> Iterable[Decision]:
