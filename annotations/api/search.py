@@ -37,7 +37,7 @@ class PlaceSerializer(Body):
     revision = row_id(allow_null=True, default=None, help_text="If a mention has this very span.")
 
 
-class HitSerializer(serializers.Serializer):
+class TextHitSerializer(serializers.Serializer):
     place = PlaceSerializer(help_text="What `tag` takes. Within a name, it is the whole name.")
     path = serializers.CharField(source="mention.document.path")
     before = serializers.CharField()
@@ -48,8 +48,8 @@ class HitSerializer(serializers.Serializer):
     reason = serializers.CharField(help_text="For `similar`: how it is like the entry.")
 
 
-class HitsSerializer(serializers.Serializer):
-    results = HitSerializer(many=True)
+class TextHitsSerializer(serializers.Serializer):
+    results = TextHitSerializer(many=True)
     next = serializers.IntegerField(
         allow_null=True, help_text="Null at the end. A page before that may be short, or empty."
     )
@@ -83,7 +83,7 @@ class Hits(InProject):
     pagination_class = None
 
     @action(detail=False)
-    @operation(query=TextQuerySerializer, returns=HitsSerializer)
+    @operation(query=TextQuerySerializer, returns=TextHitsSerializer)
     def search(self, data: Data) -> Data:
         indexed = indexing.keep_up(self.project)
         phrase = query.parse(self.project, data.pop("q"), data.pop("near"))
@@ -92,7 +92,7 @@ class Hits(InProject):
         return self._answer(page, indexed)
 
     @action(detail=False)
-    @operation(query=SimilarQuerySerializer, returns=HitsSerializer)
+    @operation(query=SimilarQuerySerializer, returns=TextHitsSerializer)
     def similar(self, data: Data) -> Data:
         """The untagged places that look like one of an entry's names, the likeliest first."""
         entry = get_object_or_404(self.project.entities.living(), pk=data["entity"])

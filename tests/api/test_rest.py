@@ -23,6 +23,8 @@ EDITORS_WRITE = (
     "undo",
     "readings",
     "questions/{id}/seen",
+    "double-review/decline",
+    "hits/tag",
     "double-review/{id}/answer",
     "documents/{id}/complete",
 )
