@@ -1,6 +1,5 @@
 """FAISS indexes. An index answers with QID numbers and dot products, best first."""
 
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,10 +13,6 @@ SAMPLE = 20_000
 """Fewer vectors than this are searched exactly."""
 RESCORED = 6
 """Candidates for each result asked for."""
-
-if sys.platform == "darwin":
-    # There, torch and FAISS each bring their own OpenMP, and two thread pools crash a process.
-    faiss.omp_set_num_threads(1)
 
 
 def build_index(sample: np.ndarray, chunks: Iterable[tuple[np.ndarray, np.ndarray]]) -> faiss.Index:
@@ -39,16 +34,17 @@ def build_index(sample: np.ndarray, chunks: Iterable[tuple[np.ndarray, np.ndarra
 
 
 def write_index(index: faiss.Index, path: Path) -> None:
-    with replacing(path) as draft:
-        try:
-            faiss.write_index(index, str(draft))
-        except RuntimeError as error:
-            raise DelicateError(f"{path} could not be written. Is the disk full?") from error
+    """Python opens the file: on Windows, FAISS cannot open a path such as Niccolò."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        faiss.write_index(index, faiss.PyCallbackIOWriter(file.write))
 
 
 def map_index(path: Path) -> faiss.Index:
     """Open an index without reading it, so that processes share its pages."""
     try:
-        return faiss.read_index(str(path), faiss.IO_FLAG_MMAP_IFC | faiss.IO_FLAG_READ_ONLY)
-    except RuntimeError as error:
+        data = np.memmap(path, np.uint8, "r")
+        index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(data), data.size))
+    except (OSError, ValueError, RuntimeError) as error:
         raise DelicateError(f"{path} is missing, damaged or not a FAISS index.") from error
+    index.referenced_objects = [data]
+    return index

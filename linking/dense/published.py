@@ -19,7 +19,7 @@ from linking.dense.state import remember_encoder, vector_folder
 from linking.errors import DelicateError
 from linking.kb import KnowledgeBase, build
 from linking.progress import Progress, silent
-from linking.records import TYPES, Entity, parse_qid
+from linking.records import TYPES, Entity, is_qid
 
 TABLE = "KB/wikipedia_it.sqlite"
 INDEX = "KB/faiss_hnsw_ita_index.pkl"
@@ -57,18 +57,24 @@ def _rows(path: Path, columns: str) -> Iterator[tuple]:
         raise DelicateError(f"{path} is not the published table of entities: {error}.") from error
 
 
+def _number(item: object) -> int:
+    """The table holds a QID's bare number, and -1 for a page without an item. That gives 0."""
+    text = str(item).removeprefix("Q").removesuffix(".0")
+    return int(text) if is_qid(f"Q{text}") else 0
+
+
 def _entities(path: Path) -> Iterator[Entity]:
     """A page without a QID cannot be linked to, and is left out."""
     for title, kind, item, about, date in _rows(
         path, "title, type_, wikidata_qid, descr, min_date"
     ):
-        if not title or not (qid := parse_qid(str(item))):
+        if not title or not (number := _number(item)):
             continue
         qualified = _QUALIFIED.fullmatch(title)
         day = _DATE.match(str(date))
         kind = "WORK" if kind == "MISC" else kind
         yield Entity(
-            qid,
+            f"Q{number}",
             label=qualified[1] if qualified else title,
             description=qualified[2] if qualified else "",
             types=(kind,) if kind in TYPES else (),
@@ -85,8 +91,7 @@ def _index(folder: Path, dimension: int) -> PublishedIndex:
     for row, item in _rows(folder / TABLE, "id, wikidata_qid"):
         if not 0 <= row < len(numbers):
             raise DelicateError(f"{folder / TABLE} has an entity {row} that the index lacks.")
-        if qid := parse_qid(str(item)):
-            numbers[row] = int(qid[1:])
+        numbers[row] = _number(item)
     return PublishedIndex(folder / INDEX, numbers)
 
 
@@ -98,6 +103,8 @@ def use_published_models(kb: KnowledgeBase, source: str, progress: Progress = si
         raise DelicateError(f"{folder / ENCODER / 'config.json'} does not name a bert_model.")
     encoder = load_encoder(name)
     index = _index(folder, encoder.dimension)
+    if not next(_entities(folder / TABLE), None):
+        raise DelicateError(f"{folder / TABLE} has no entity with a title and a Wikidata item.")
     had_entities = kb.state().entities
     build(kb.path, _entities(folder / TABLE), sources=[source], language="it", progress=progress)
     index.register(vector_folder(kb.path, name, encoder.space, encoder.identity))

@@ -1,7 +1,9 @@
 """The entity vectors of one encoder, and search among them."""
 
 import threading
+import uuid
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
 import faiss
@@ -11,7 +13,9 @@ from linking.dense.index import SAMPLE, build_index, map_index, write_index
 from linking.dense.published_index import PublishedIndex
 from linking.dense.state import PROGRESS, read_note, write_note
 from linking.dense.table import VectorTable
+from linking.errors import DelicateError
 
+FIRST_INDEX = "index.faiss"
 DEPTH = 50
 """An approximate index that is asked for fewer results misses more of them."""
 
@@ -52,8 +56,14 @@ class VectorStore:
     def reindex(self) -> None:
         serial = self.table.last_serial()
         index = build_index(self.table.sample(SAMPLE), self.table.chunks(0, serial))
-        write_index(index, self.folder / "index.faiss")
-        write_note(self.folder / "index.json", serial=serial, size=index.ntotal)
+        # Under a new name: Windows neither replaces nor deletes a file that a process has mapped.
+        old = set(self.folder.glob("index*.faiss"))
+        path = self.folder / (f"index-{uuid.uuid4().hex[:8]}.faiss" if old else FIRST_INDEX)
+        write_index(index, path)
+        write_note(self.folder / "index.json", serial=serial, size=index.ntotal, file=path.name)
+        for file in old:
+            with suppress(OSError):
+                file.unlink()
 
     def search(self, queries: np.ndarray, k: int) -> list[dict[int, float]]:
         """For each query, up to k numbers with their dot products, best first."""
@@ -75,8 +85,13 @@ class VectorStore:
         return results
 
     def _catch_up(self) -> None:
-        if (note := read_note(self.folder / "index.json")) and note != self._mapped:
-            self._index = map_index(self.folder / "index.faiss")
+        while (note := read_note(self.folder / "index.json")) and note != self._mapped:
+            try:
+                self._index = map_index(self.folder / note.get("file", FIRST_INDEX))
+            except DelicateError:
+                if note == read_note(self.folder / "index.json"):
+                    raise
+                continue  # A newer index has just taken its place.
             self._recent.reset()
             self._mapped, self._seen = note, note["serial"]
         last = self.table.last_serial()

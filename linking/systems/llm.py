@@ -1,14 +1,19 @@
 """A language model that chooses among another system's candidates (the paper's section 4)."""
 
 import json
+import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from linking.errors import DelicateError
 from linking.records import NIL, Document, Mention, Suggestion, is_qid
 from linking.systems import Suggestions, System
 
+logger = logging.getLogger(__name__)
+
 CANDIDATES = 10
+GIVE_UP_AFTER = 10
 CONTEXT_CHARACTERS = 400
 DESCRIPTION_CHARACTERS = 120
 REASON = "chosen by the language model"
@@ -82,6 +87,19 @@ def apply_answer(suggestion: Suggestion, answer: str | None) -> Suggestion:
     return Suggestion(tuple(candidates), none, min(none, (suggestion.nil + vote) / 2))
 
 
+def _account_for(unusable: list[str], asked: int) -> None:
+    """Refuse a result that is mostly the first system's, and would pass for the model's."""
+    if not unusable:
+        return
+    count = f"The language model gave no usable answer to {len(unusable)} of {asked} questions."
+    if 2 * len(unusable) <= asked:
+        logger.warning("%s There the first system's answer stands.", count)
+    elif last := " ".join(unusable[-1].split())[:200]:
+        raise DelicateError(f"{count} The last was “{last}”. Choose a more capable model.")
+    else:
+        raise DelicateError(f"{count} The last was empty or cut off: raise DELICATE_LLM_TOKENS.")
+
+
 @dataclass(frozen=True)
 class LlmReranker:
     first: System
@@ -92,12 +110,20 @@ class LlmReranker:
     def __call__(self, documents: Sequence[Document]) -> Suggestions:
         suggestions = self.first(documents)
         by_id = {document.id: document for document in documents}
+        asked, unusable = 0, []
         for (document_id, position), suggestion in suggestions.items():
             if self._worth_asking(suggestion):
                 document = by_id[document_id]
-                asked = question(document, document.mentions[position], suggestion)
-                answer = read_answer(self.chat(INSTRUCTIONS, asked))
-                suggestions[document_id, position] = apply_answer(suggestion, answer)
+                reply = self.chat(
+                    INSTRUCTIONS, question(document, document.mentions[position], suggestion)
+                )
+                answered = apply_answer(suggestion, read_answer(reply))
+                suggestions[document_id, position], asked = answered, asked + 1
+                if answered is suggestion:
+                    unusable.append(reply)
+                if len(unusable) == asked == GIVE_UP_AFTER:
+                    break
+        _account_for(unusable, asked)
         return suggestions
 
     def _worth_asking(self, suggestion: Suggestion) -> bool:

@@ -11,7 +11,7 @@ from linking.kb import KnowledgeBase
 from linking.records import Document
 from linking.systems import System
 from linking.systems.blocks import Retrieval
-from linking.systems.chat import Endpoint, LocalModel
+from linking.systems.chat import REPLY_TOKENS, Endpoint, LocalModel
 from linking.systems.llm import CANDIDATES, Chat, LlmReranker
 from linking.systems.nearest import bi_encoder, c_blink
 
@@ -65,9 +65,12 @@ def _chat() -> Chat:
     model, url = os.environ.get("DELICATE_LLM"), os.environ.get("DELICATE_LLM_URL")
     if not model:
         raise DelicateError("No language model is set. Name one in DELICATE_LLM.")
+    tokens = os.environ.get("DELICATE_LLM_TOKENS") or str(REPLY_TOKENS)
+    if not tokens.isdecimal() or not int(tokens):
+        raise DelicateError(f"DELICATE_LLM_TOKENS must be a number of tokens, not {tokens}.")
     if url:
-        return Endpoint(url, model, os.environ.get("DELICATE_LLM_KEY", ""))
-    return LocalModel(model)
+        return Endpoint(url, model, os.environ.get("DELICATE_LLM_KEY", ""), int(tokens))
+    return LocalModel(model, int(tokens))
 
 
 def _uncertain_below() -> float:

@@ -23,11 +23,11 @@ from linking.kb import KnowledgeBase
 from linking.records import Document, Entity, Mention
 
 ROWS = [
-    ("Roma", "LOC", "Q220", "capitale", "-753-04-21"),
-    ("Pagina senza elemento", None, None, "", None),
-    ("Giovanni Amendola (politico)", "PER", "Q1345358", "politico", "1882-04-15T00:00:00Z"),
-    ("Iliade", "MISC", "Q8275", "poema", "-0800-00-00"),
-    ("Parigi", "LOC", "Q90", None, None),
+    ("Roma", "LOC", 220, "capitale", "-753-04-21"),
+    ("Pagina senza elemento", None, -1, "", None),
+    ("Giovanni Amendola (politico)", "PER", 1345358, "politico", "1882-04-15T00:00:00Z"),
+    ("Iliade", "MISC", 8275, "poema", "-0800-00-00"),
+    ("Parigi", "LOC", 90, None, None),
 ]
 LETTER = Document("letter", "Vado a Roma oggi", (Mention(7, 11, "LOC"),), title="Lettera")
 
@@ -104,7 +104,8 @@ def test_the_entities_are_read_and_the_choice_is_remembered(kb, published):
 def test_search_gives_the_published_indexs_own_distances(kb, published):
     folder, _, mention = published
     distances, rows = faiss.read_index(str(folder / INDEX)).search(np.append(mention, 0)[None], 5)
-    expected = {ROWS[r][2]: d for r, d in zip(rows[0], distances[0], strict=True) if ROWS[r][2]}
+    found = zip(rows[0], distances[0], strict=True)
+    expected = {f"Q{ROWS[row][2]}": distance for row, distance in found if ROWS[row][2] != -1}
 
     dense = DenseRetriever(kb.path)
     query = dense.names([LETTER])
@@ -159,6 +160,15 @@ def test_a_missing_or_damaged_file_changes_nothing(settings, published, tmp_path
     with pytest.raises(CommandError, match=name):
         call_command("use_published_models", str(folder))
     assert KnowledgeBase(settings.DELICATE_KB).state().entities == 0
+    assert vector_state(KnowledgeBase(settings.DELICATE_KB)).encoder == "default"
+
+
+def test_a_table_without_items_is_refused(settings, published, tmp_path):
+    folder = shutil.copytree(published[0], tmp_path / "copy")
+    with closing(sqlite3.connect(folder / TABLE)) as table, table:
+        table.execute("UPDATE entities SET wikidata_qid = -1")
+    with pytest.raises(CommandError, match="has no entity"):
+        call_command("use_published_models", str(folder))
     assert vector_state(KnowledgeBase(settings.DELICATE_KB)).encoder == "default"
 
 

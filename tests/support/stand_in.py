@@ -32,6 +32,7 @@ class Request:
     """Of the address and of a form in the body."""
     headers: dict[str, str]
     time: float
+    body: str
 
     @property
     def path(self) -> str:
@@ -68,9 +69,8 @@ class StandIn:
             def do_GET(self) -> None:
                 form = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
                 fields = parse_qsl(f"{urlsplit(self.path).query}&{form}", keep_blank_values=True)
-                reply = serve(
-                    Request(self.command, self.path, dict(fields), dict(self.headers), time.time())
-                )
+                asked = (self.command, self.path, dict(fields), dict(self.headers))
+                reply = serve(Request(*asked, time.time(), form))
                 body = reply.body
                 with suppress(OSError):  # The client has given up.
                     self.send_response(reply.status)
