@@ -18,16 +18,23 @@ from annotations.api.base import (
     text,
     year,
 )
-from annotations.models import EntityType, Mention, Role, State, limits
+from annotations.models import Mention, Role, State, limits
+from annotations.models.mentions import TYPE_LENGTH
 from annotations.services.history import history
 from annotations.services.history.history import Outcome
-from annotations.services.register import search
+from annotations.services.quality import blinding
+from annotations.services.register import duplicates, search
 from annotations.services.review import concordance, decisions, groups, marking, review
 from annotations.services.suggestions import suggestions
 
 
+def type_code(**options: Any) -> serializers.CharField:
+    about = "PER, LOC, ORG, WORK, or one of the project's own types."
+    return serializers.CharField(max_length=TYPE_LENGTH, help_text=about, **options)
+
+
 class CandidateSerializer(serializers.Serializer):
-    id = serializers.CharField(help_text="A QID, or E and the id of an entry without one.")
+    id = serializers.CharField(help_text="A QID, or E and the id of an entry.")
     label = serializers.CharField()  # type: ignore[assignment]
     description = serializers.CharField()
     types = serializers.ListField(child=serializers.CharField())
@@ -56,6 +63,7 @@ class MentionSerializer(serializers.ModelSerializer):
         fields = [
             *("id", "revision", "document", "start", "end", "surface", "type", "origin"),
             *("state", "status", "entity", "qid", "rejected", "suggested", "probability"),
+            "name_probability",
         ]
 
 
@@ -98,6 +106,11 @@ class AnswerSerializer(ActionSerializer, SeenMentionsSerializer):
     label = text(limits.MAX_LABEL, help_text="For a link without a key: the name of a new entry.")  # type: ignore[assignment]
     description = text(limits.MAX_DESCRIPTION)
     comment = text(limits.MAX_COMMENT)
+    type = type_code(required=False)
+    same_as = row_id(
+        required=False,
+        help_text="An entry to link to, which gains the QID in `key`. NIL says that it has none.",
+    )
 
 
 class RejectionSerializer(ActionSerializer, SeenMentionsSerializer):
@@ -108,7 +121,7 @@ class NewMentionSerializer(ActionSerializer):
     document = row_id()
     start = row_id(help_text="In code points of the document's text.")
     end = row_id()
-    type = serializers.ChoiceField(EntityType.choices)
+    type = type_code()
 
 
 class RevisionSerializer(ActionSerializer):
@@ -118,7 +131,7 @@ class RevisionSerializer(ActionSerializer):
 class MendingSerializer(RevisionSerializer):
     start = row_id(required=False)
     end = row_id(required=False)
-    type = serializers.ChoiceField(EntityType.choices, required=False)
+    type = type_code(required=False)
 
 
 class MentionFilter(filters.FilterSet):
@@ -153,7 +166,9 @@ class Mentions(mixins.ListModelMixin, InProject):
     filterset_class = MentionFilter
 
     def rows(self) -> Any:
-        return self.project.mentions.prefetch_related("entity").order_by("pk")
+        hidden = blinding.hidden_mentions(self.user, self.project) if self.user else ()
+        mentions = self.project.mentions.exclude(pk__in=hidden)
+        return mentions.prefetch_related("entity").order_by("pk")
 
     @operation(returns=MentionInContextSerializer)
     def retrieve(self) -> Data:
@@ -201,7 +216,7 @@ class Mentions(mixins.ListModelMixin, InProject):
 
 
 class ScopeSerializer(serializers.Serializer):
-    type = serializers.ChoiceField(EntityType.choices, required=False)
+    type = type_code(required=False)
     first_year = year()
     last_year = year()
     document = row_id(required=False)
@@ -241,15 +256,20 @@ class Groups(InProject):
     def list(self, query: Data) -> Any:
         """Open mentions by suggested entity, the largest groups first, fifty at a time."""
         offset = query.pop("offset")
-        listed = groups.groups(self.project, review.Scope(**query), offset)
+        listed = groups.groups(self.project, self._scope(query), offset)
         return groups.summaries(self.project, listed)
 
     @action(detail=False)
     @operation(query=GroupQuerySerializer, returns=GroupPageSerializer)
     def lines(self, query: Data) -> Data:
         """A group's next page of concordance lines, the doubtful first."""
-        page = groups.first_page(self.project, query.pop("key"), review.Scope(**query))
+        page = groups.first_page(self.project, query.pop("key"), self._scope(query))
         return {"lines": concordance.lines(page.mentions), "suggestion": page.offer}
+
+    def _scope(self, query: Data) -> review.Scope:
+        if "type" in query:
+            marking.check_type(self.project, query["type"])
+        return review.Scope(**query)
 
 
 class WordsSerializer(serializers.Serializer):
@@ -258,7 +278,11 @@ class WordsSerializer(serializers.Serializer):
 
 class SearchSerializer(WordsSerializer):
     offset = serializers.IntegerField(min_value=0, max_value=search.MAX_RESULTS, default=0)
-    type = serializers.ChoiceField(EntityType.choices, required=False)
+    type = type_code(required=False)
+
+
+class ItemSerializer(serializers.Serializer):
+    qid = serializers.RegexField(r"^Q[1-9][0-9]{0,14}$")
 
 
 class HitsSerializer(serializers.Serializer):
@@ -272,11 +296,22 @@ class WikidataHitsSerializer(HitsSerializer):
 
 
 class Search(InProject):
+    pagination_class = None
+
     @action(detail=False)
     @operation(query=SearchSerializer, returns=HitsSerializer)
     def local(self, query: Data) -> search.Results:
         """Search the register and the knowledge base."""
+        if "type" in query:
+            marking.check_type(self.project, query["type"])
         return search.search(self.project, query.pop("q"), **query)
+
+    @action(detail=False, url_path="same-entries")
+    @operation(query=ItemSerializer, returns=CandidateSerializer, many=True)
+    def same_entries(self, query: Data) -> list[suggestions.Candidate]:
+        """The entries without a QID that a Wikidata item could be. Give one as `same_as`."""
+        found = duplicates.entries_for_item(self.project, query["qid"])
+        return [suggestions.Candidate.of(entry.record()) for entry in found]
 
     @action(detail=False, reads=Role.EDITOR)
     @operation(query=WordsSerializer, returns=WikidataHitsSerializer)

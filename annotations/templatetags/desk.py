@@ -1,15 +1,20 @@
-"""Template tags of the desk: life-span timelines, and text with its mentions marked."""
+"""Template tags of the desk: life-span timelines, candidates' particulars and marked text."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from html import escape
 
 from django import template
+from django.db.models import prefetch_related_objects
+from django.urls import reverse
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 
-from annotations.models import Document, Mention, Status
+from annotations.models import Document, Entity, Mention, Project, State, Status
 from annotations.services.review.text_layout import Part, Passage
 from annotations.services.suggestions.suggestions import Candidate
+from annotations.templatetags import ui
+from linking import records
 from linking.records import year_of
 
 register = template.Library()
@@ -18,6 +23,10 @@ WIDTH = 120
 YEARS_BEFORE, YEARS_AFTER = 120, 50
 # How far a life with one known end is drawn.
 LIFE = 80
+# A proposal below this probability of being a name is drawn as doubtful.
+LIKELY_NAME = 0.6
+IDENTIFIERS_SHOWN = 2
+SCHEMES = {"gnd": "GND", "viaf": "VIAF", "geonames": "GeoNames"}
 
 
 @dataclass(frozen=True)
@@ -75,22 +84,34 @@ def timeline(candidate: Candidate, axis: Axis | None) -> str:
 
 
 @register.simple_tag
-def marked_text(part: Part, current: Mention | None) -> SafeString:
+def marked_text(part: Part, current: Mention | None, hidden: Collection[int] = ()) -> SafeString:
     """Each passage holds exactly its own characters, so that a selection maps back to offsets."""
     calls = [passage for passage in part.passages if passage.anchor is not None]
     html = []
+
+    def opening(name: Mention) -> str:
+        chosen = ' aria-current="true"' if name == current else ""
+        style, title = ("withheld", "Second opinion") if name.pk in hidden else _look(name)
+        return (
+            f'<span class="name {style}" data-mention="{name.pk}" title="{escape(title)}"{chosen}>'
+        )
+
     for passage in part.passages:
         own = [] if passage.kind == "note" else calls
         called = [note for note in own if passage.start <= (note.anchor or 0) <= passage.end]
         note = f' data-note="{passage.number}" role="note"' if passage.number else ""
+        left_out = any(a <= passage.start and passage.end <= b for a, b in part.version.unannotated)
+        style = escape(passage.kind) + (" unannotated" if left_out else "")
         html.append(
-            f'<p class="{escape(passage.kind)}" data-start="{passage.start}"{note}>'
-            f"{_passage(part.text, passage, called, current)}</p>"
+            f'<p class="{style}" data-start="{passage.start}"{note}>'
+            f"{_passage(part.version.text, passage, called, opening)}</p>"
         )
     return mark_safe("".join(html))
 
 
-def _passage(text: str, passage: Passage, notes: list[Passage], current: Mention | None) -> str:
+def _passage(
+    text: str, passage: Passage, notes: list[Passage], opening: Callable[[Mention], str]
+) -> str:
     # Tags as (offset, rank among those at that offset, HTML).
     tags = [(n.anchor or 0, 1, f'<sup data-note="{n.number}"></sup>') for n in notes]
     around: list[int] = []
@@ -99,7 +120,7 @@ def _passage(text: str, passage: Passage, notes: list[Passage], current: Mention
         around = [end for end in around if end > start]
         end = min(name.end, passage.end, *around)
         around.append(end)
-        tags += [(start, 2, _opening(name, name == current)), (end, 0, "</span>")]
+        tags += [(start, 2, opening(name)), (end, 0, "</span>")]
     pieces, at = [], passage.start
     for offset, _, tag in sorted(tags, key=lambda tag: tag[:2]):
         pieces += [escape(text[at:offset]), tag]
@@ -109,13 +130,48 @@ def _passage(text: str, passage: Passage, notes: list[Passage], current: Mention
     return "".join(pieces).replace("\r", " ").replace("\0", " ")
 
 
-@register.simple_tag
-def name_attributes(name: Mention) -> SafeString:
+def _look(name: Mention) -> tuple[str, str]:
+    """A name's CSS classes and its tooltip."""
+    if (chance := name_chance(name)) is not None:
+        style = "open doubtful" if doubtful_name(name) else "open"
+        return style, f"{ui.percent(chance)} likely a name"
     state = Status.AUTOMATIC if name.status == Status.AUTOMATIC else name.state
-    title = escape(name.entity.label if name.entity else name.get_state_display())
-    return mark_safe(f'class="name {state}" data-mention="{name.pk}" title="{title}"')
+    return state, name.entity.label if name.entity else name.get_state_display()
 
 
-def _opening(name: Mention, current: bool) -> str:
-    chosen = ' aria-current="true"' if current else ""
-    return f"<span {name_attributes(name)}{chosen}>"
+@register.filter
+def name_chance(mention: Mention) -> float | None:
+    """How likely a proposal of the detector is to be a name, until a person has touched it."""
+    untouched = mention.state == State.OPEN and not mention.revision
+    return mention.name_probability if untouched else None
+
+
+@register.filter
+def doubtful_name(mention: Mention) -> bool:
+    chance = name_chance(mention)
+    return chance is not None and chance < LIKELY_NAME
+
+
+@register.filter
+def with_entries(
+    candidates: Sequence[Candidate], project: Project
+) -> list[tuple[Candidate, Entity | None]]:
+    """Pair each candidate with its entry in the register, if it has one."""
+    entries = project.entities.defer("candidates", "declared").by_key([c.id for c in candidates])
+    prefetch_related_objects(list(entries.values()), "identifiers")
+    return [(candidate, entries.get(candidate.id)) for candidate in candidates]
+
+
+@register.simple_tag(takes_context=True)
+def particulars(
+    context: template.Context, candidate: Candidate | records.Entity, entry: Entity | None
+) -> str:
+    """What tells a candidate from a namesake: its type, dates, own id and identifiers."""
+    parts = [ui.type_name(candidate.types[0]) if candidate.types else "", ui.lifespan(candidate)]
+    if entry:
+        page = reverse("entity", args=[context["project"].slug, entry.pk])
+        parts.append(format_html('<a href="{}">{}</a>', page, entry.own_id or "register"))
+    parts.append(ui.wikidata_link(entry.qid if entry else candidate.id))
+    known = [f"{SCHEMES[s]} {v}" for s, v in (entry.outside_ids if entry else ()) if s in SCHEMES]
+    parts += known[:IDENTIFIERS_SHOWN]
+    return format_html_join(" · ", "{}", ([part] for part in parts if part))

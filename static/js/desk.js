@@ -14,8 +14,8 @@ const visible = (element) => element.getClientRects().length > 0;
 const arrows = [];
 let rulingOut = false;
 
-function controlFor(names) {
-  const controls = [...document.querySelectorAll("[data-key]")];
+function controlFor(names, root = document) {
+  const controls = [...root.querySelectorAll("[data-key]")];
   for (const name of names) {
     const control = controls.find((c) => c.dataset.key.split(" ").includes(name) && visible(c));
     if (control) return control;
@@ -37,9 +37,12 @@ function press(names, { shiftKey, repeat }) {
   return true;
 }
 
-function pressInDialog(dialog, { key, shiftKey, repeat, isComposing, target }) {
+function pressInDialog(dialog, event) {
+  const { key, shiftKey, repeat, isComposing, target } = event;
+  const control = controlFor(keyNames(event), dialog);
   if (key === "Escape" && !isComposing) dialog.close();
-  else if (key === "Enter" && repeat) return true;
+  else if (repeat && (control || key === "Enter")) return true;
+  else if (control) control.click();
   else if (isComposing || !dialog.closest("#desk") || target.matches("a, button")) return false;
   else if (dialog.id === "search") return search.press(key);
   else if (key === "Enter" && !shiftKey) $("[data-default]", dialog)?.click();
@@ -84,10 +87,11 @@ document.addEventListener("click", ({ target, detail }) => {
   rulingOut = false;
   // After a click with the mouse, Enter should accept again.
   if (detail && !button.closest("dialog")) button.blur();
-  const { opens, loads, says } = button.dataset;
+  const { opens, checks, loads, says } = button.dataset;
   if (opens) {
     document.getElementById(opens).showModal();
     $("input:not([type=hidden]), textarea", openDialog())?.select();
+    if (opens === "new-entry") button.form.elements.not_in_wikidata.checked = Boolean(checks);
     if (opens === "search") search.run();
   }
   if (loads) requests.load(loads);

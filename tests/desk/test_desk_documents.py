@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import html
 
-from annotations.models import Decision, Document, Mention, State
+from annotations.models import Decision, Document, DocumentVersion, Mention, State
 from annotations.services.history import undo
 from annotations.services.review import concordance, decisions, marking, text_layout
 from annotations.services.review.decisions import Answer
@@ -142,7 +142,9 @@ def test_concordance_lines_count_code_points(letter):
 def test_marking_up_never_changes_the_text(text, pairs):
     spans = sorted({(a, b) for a, b in pairs if a < b <= len(text)}, key=lambda s: (s[0], -s[1]))
     marked = [Mention(pk=pk, start=a, end=b) for pk, (a, b) in enumerate(spans, 1)]
-    part = text_layout.Part(1, 1, 1, text, [text_layout.Passage(0, len(text), names=marked)])
+    part = text_layout.Part(
+        1, 1, DocumentVersion(text=text), [text_layout.Passage(0, len(text), names=marked)]
+    )
     page = html.fromstring(marked_text(part, None))
     assert page.text_content() == text
     for name, element in zip(marked, page.iter("span"), strict=True):

@@ -27,13 +27,19 @@ from linking.errors import DelicateError
 
 @dataclass(frozen=True)
 class Answer:
-    """A link names a candidate's key or any QID, or else gives a label for a new entry."""
+    """A link names a candidate's key or any QID, or else gives a label for a new entry.
+
+    With `same_as`, an entry's pk, the link is to that entry, which gains the QID. In place of a
+    QID, the key NIL says that Wikidata lacks that entry, or the new one.
+    """
 
     state: str
     key: str = ""
     label: str = ""
     description: str = ""
     comment: str = ""
+    type: str = ""
+    same_as: int | None = None
 
 
 def decide(
@@ -42,7 +48,7 @@ def decide(
     """Give one answer to the mentions, apart from any that have changed since they were shown."""
     if answer.state not in State.values:
         raise DelicateError(f"“{answer.state}” is not an answer.")
-    if answer.state == State.LINKED and not (answer.key or answer.label.strip()):
+    if answer.state == State.LINKED and not (answer.key or answer.label.strip() or answer.same_as):
         raise DelicateError("A link needs a candidate, or the name of a new entry.")
     if answer.state == State.ASKED and not answer.comment.strip():
         raise DelicateError("Say what you want to ask the lead.")
@@ -72,7 +78,7 @@ def reject(
 
     def without(mention: Mention) -> Decision:
         rejected = sorted({*mention.rejected, key})
-        if mention.state == State.OPEN or (mention.entity and mention.entity.key == key):
+        if mention.state == State.OPEN or _is(mention.entity, key):
             return history.decision(mention, State.OPEN, rejected=rejected)
         return history.carried(mention, rejected=rejected)
 
@@ -81,11 +87,19 @@ def reject(
 
 def entity_for(batch: Batch, answer: Answer, example: Mention) -> Entity:
     """The entry that a link names, made within the action if it is new."""
-    if answer.key:
-        label = answer.label or example.surface
-        return register.entry_for(batch, answer.key, label, example.type)
-    fields = {"label": answer.label, "description": answer.description, "type": example.type}
-    return register.create_within(batch, fields)
+    project, type = batch.project, answer.type or example.type
+    if answer.same_as:
+        if entry := project.entities.filter(pk=answer.same_as).first():
+            return register.identify_within(batch, entry, answer.key)
+        raise DelicateError(f"The register has no entry {answer.same_as}.")
+    if answer.key not in ("", records.NIL):
+        return register.entry_for(batch, answer.key, answer.label or example.surface, type)
+    fields = {"label": answer.label, "description": answer.description, "type": type}
+    return register.create_within(batch, fields | {"not_in_wikidata": answer.key == records.NIL})
+
+
+def _is(entity: Entity | None, key: str) -> bool:
+    return entity is not None and key in (entity.key, entity.qid)
 
 
 def _review(
@@ -121,6 +135,6 @@ def _record(
         offer = offers[row.mention.pk]
         row.shown = [[c.id, round(c.probability, 3)] for c in offer.candidates]
         if offer.best and row.status and not row.source_id:
-            row.agreed = row.entity is not None and row.entity.key == offer.best.id
+            row.agreed = _is(row.entity, offer.best.id)
     history.record(batch, rows)
     history.resummarise(project, [mention for mention in mentions if mention.state == State.OPEN])

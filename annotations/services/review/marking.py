@@ -10,7 +10,6 @@ from annotations.models import (
     Decision,
     Document,
     DocumentVersion,
-    EntityType,
     Mention,
     Origin,
     Project,
@@ -18,11 +17,13 @@ from annotations.models import (
     State,
     Status,
 )
+from annotations.models.encoding import entity_types
 from annotations.services.accounts import access
 from annotations.services.documents import documents
 from annotations.services.history import history
 from annotations.services.history.history import MAX_MENTIONS, Outcome
 from annotations.services.history.spans import SPAN_FIELDS, span_of
+from annotations.services.review import text_layout
 from linking.errors import DelicateError
 from linking.text import Taken
 
@@ -41,9 +42,9 @@ def add(
 ) -> Outcome:
     """Mark a missed name. `version` is the number of the version that the editor was reading."""
     access.require(user, document.project, Role.EDITOR)
-    _check_type(type)
-    text = _text(document, version)
-    start, end = _writable(document, text, span)
+    check_type(document.project, type)
+    current = _current(document, version)
+    start, end = _writable(document, current, span)
 
     def change() -> list[Decision]:
         others = _overlapping(document, start, end)
@@ -52,7 +53,7 @@ def add(
             before, same.type = span_of(same), type
             return [history.decision(same, State.OPEN, span=span_change(before, same))]
         check_free(others, start, end)
-        mention = new_mention(document, text, (start, end), type)
+        mention = new_mention(document, current.text, (start, end), type)
         mention.save()
         return [history.decision(mention, State.OPEN, span=span_change(None, mention))]
 
@@ -72,9 +73,9 @@ def mend(
     document = mention.document
     access.require(user, document.project, Role.EDITOR)
     if type is not None:
-        _check_type(type)
-    text = _text(document, version)
-    edges = _writable(document, text, span) if span else None
+        check_type(document.project, type)
+    current = _current(document, version)
+    edges = _writable(document, current, span) if span else None
 
     def change() -> list[Decision]:
         now = _as_shown(mention, revision)
@@ -83,7 +84,7 @@ def mend(
             if edges[0] >= now.end or edges[1] <= now.start:
                 raise DelicateError(f"The selection must keep some part of “{now.surface}”.")
             check_free([m for m in _overlapping(document, *edges) if m != now], *edges)
-            now.place(text, *edges)
+            now.place(current.text, *edges)
         now.type = type or now.type
         if span_of(now) == before:
             return []
@@ -92,13 +93,14 @@ def mend(
     return _mark(user, document, change, token)
 
 
-def occurrences(mention: Mention, text: str) -> list[Span | Mention]:
+def occurrences(mention: Mention, version: DocumentVersion) -> list[Span | Mention]:
     """Where else the name stands in its document as whole words, and nobody has answered for it.
 
     These are its open mentions, and the places that are not yet part of any name.
     """
-    taken = Taken(text, mention.document.mentions.values_list("start", "end"))
-    unmarked = [span for span in _whole_words(text, mention.surface) if not taken.overlaps(*span)]
+    marked = mention.document.mentions.values_list("start", "end")
+    taken = Taken(version.text, [*marked, *version.unannotated])
+    unmarked = [s for s in _whole_words(version.text, mention.surface) if not taken.overlaps(*s)]
     waiting = mention.document.mentions.filter(surface=mention.surface, state=State.OPEN)
     key = mention.entity.key if mention.entity else ""
     return [*(m for m in waiting if key not in m.rejected), *unmarked]
@@ -110,18 +112,18 @@ def apply_to_all(
     """Give a name's link to its other occurrences, except those that the file cannot hold."""
     document = mention.document
     access.require(user, document.project, Role.EDITOR)
-    text = _text(document, None)
+    current = _current(document, None)
     refusal = documents.span_check(document)
 
     def change() -> list[Decision]:
         now = _as_shown(mention, revision)
         if now.state != State.LINKED:
             raise DelicateError(f"Link “{now.surface}” first.")
-        places = occurrences(now, text)[:MAX_MENTIONS]
+        places = occurrences(now, current)[:MAX_MENTIONS]
         old = [place for place in places if isinstance(place, Mention)]
         spans = [place for place in places if isinstance(place, tuple) and not refusal(*place)]
         new = Mention.objects.bulk_create(
-            new_mention(document, text, span, now.type) for span in spans
+            new_mention(document, current.text, span, now.type) for span in spans
         )
         if not (old or new):
             raise DelicateError(f"There is no other “{now.surface}” here that can be linked.")
@@ -140,7 +142,7 @@ def set_complete(
     """Say that a person has been through all the names, so that the detector may learn."""
     access.require(user, document.project, Role.EDITOR)
     with document.project.locked():
-        _text(document, version)
+        _current(document, version)
         if complete and (left := document.mentions.filter(state=State.OPEN).count()):
             raise DelicateError(
                 f"Answer every name first. Still to review in this document: {left:,}."
@@ -187,22 +189,22 @@ def _replaced(document: Document) -> DelicateError:
     return DelicateError(f"{document.path} has been imported again. Reload it and mark it anew.")
 
 
-def _text(document: Document, version: int | None) -> str:
-    current = DocumentVersion.objects.filter(pk=document.current_id or 0)
-    number, text = current.values_list("number", "text").first() or (0, "")
-    if version not in (None, number):
+def _current(document: Document, number: int | None) -> DocumentVersion:
+    """The document's current version, provided that it has the number that the editor saw."""
+    current = text_layout.current_version(document)
+    if number not in (None, current.number):
         raise _replaced(document)
-    return text
+    return current
 
 
-def _check_type(type: str) -> None:
-    if type not in EntityType.values:
-        raise DelicateError(f"The type is one of: {', '.join(EntityType.values)}.")
+def check_type(project: Project, type: str) -> None:
+    if type not in (types := entity_types(project)):
+        raise DelicateError(f"The type is one of: {', '.join(types)}.")
 
 
-def _writable(document: Document, text: str, span: Span) -> Span:
+def _writable(document: Document, version: DocumentVersion, span: Span) -> Span:
     """The span without the spaces at its edges, and with its last letter's accents."""
-    start, end = span
+    text, (start, end) = version.text, span
     if not 0 <= start < end <= len(text) or text[start:end].isspace():
         raise DelicateError("Select the words of the name first.")
     words = text[start:end]
@@ -211,6 +213,8 @@ def _writable(document: Document, text: str, span: Span) -> Span:
         end += 1
     if end - start > MAX_NAME_LENGTH:
         raise DelicateError(f"A name has at most {MAX_NAME_LENGTH} characters.")
+    if not version.is_annotated(start, end):
+        raise DelicateError("This part of the text is not annotated in this edition.")
     if reason := documents.span_check(document)(start, end):
         raise DelicateError(f"“{text[start:end]}” cannot be marked in {document.path}: {reason}")
     return start, end

@@ -28,9 +28,7 @@ class Passage:
 class Part:
     number: int
     count: int
-    version: int
-    text: str
-    """The text of the whole document."""
+    version: DocumentVersion
     passages: list[Passage]
 
     @property
@@ -39,11 +37,16 @@ class Part:
         return list(dict.fromkeys(name for passage in self.passages for name in passage.names))
 
 
+def current_version(document: Document) -> DocumentVersion:
+    """The document's reading text without its bytes. It is empty until an import has finished."""
+    versions = DocumentVersion.objects.only("number", "text", "blocks", "unannotated")
+    return versions.filter(pk=document.current_id or 0).first() or DocumentVersion(number=0)
+
+
 def part(document: Document, number: int = 1, holding: Mention | None = None) -> Part:
     """The part with that number, or else the one that holds a mention."""
-    current = DocumentVersion.objects.filter(pk=document.current_id or 0)
-    version, text, blocks = current.values_list("number", "text", "blocks").first() or (0, "", [])
-    parts = _parts(text, blocks or [[0, len(text)]])
+    version = current_version(document)
+    parts = _parts(version.text, version.blocks or [[0, len(version.text)]])
     if holding:
         at = holding.start
         number = next(
@@ -51,7 +54,7 @@ def part(document: Document, number: int = 1, holding: Mention | None = None) ->
             number,
         )
     number = max(1, min(number, len(parts)))
-    return Part(number, len(parts), version, text, _with_names(document, parts[number - 1]))
+    return Part(number, len(parts), version, _with_names(document, parts[number - 1]))
 
 
 def _parts(text: str, blocks: list[list]) -> list[list[Passage]]:

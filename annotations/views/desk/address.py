@@ -7,7 +7,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils.http import urlencode
 
-from annotations.models import EntityType, State, limits
+from annotations.models import State, limits
 from annotations.models.mentions import UNDECIDED
 from annotations.services.review.groups import PAGE_LINES
 from annotations.views import inputs
@@ -21,13 +21,17 @@ class Filters(forms.Form):
     title = forms.CharField(
         label="Document title or path", required=False, max_length=limits.MAX_QUERY
     )
-    type = forms.ChoiceField(choices=[("", "Any"), *EntityType.choices], required=False)
+    type = forms.ChoiceField(required=False)
     state = forms.ChoiceField(choices=[(s.value, s.label) for s in UNDECIDED], required=False)
     mine = forms.BooleanField(label="Assigned to me", required=False)
     document = inputs.number(least=1)
     order = forms.ChoiceField(
         choices=[("useful", "Most useful first"), ("certain", "Most certain first")], required=False
     )
+
+    def __init__(self, query: QueryDict, types: Mapping[str, str]) -> None:
+        super().__init__(query)
+        self.fields["type"].choices = [("", "Any"), *types.items()]  # type: ignore[attr-defined]
 
     def chosen(self) -> dict[str, object]:
         """The filters that differ from their defaults."""
@@ -42,12 +46,14 @@ class Filters(forms.Form):
 class Position:
     """What is on the desk. When it names no mention, the view chooses the next."""
 
-    mentions: Sequence[int] = ()
-    unticked: Sequence[int] = ()
+    mentions: list[int] = field(default_factory=list)
+    unticked: list[int] = field(default_factory=list)
     group: str = ""
     excepted: Mapping[int, Sequence[str]] = field(default_factory=dict)
     """Lines that wait for their own answer, each with the candidates it was unticked from."""
     part: int = 0
+    item: str = ""
+    """A Wikidata item that was chosen, while the editor is asked whether the register has it."""
 
     @classmethod
     def read(cls, query: QueryDict) -> "Position":
@@ -61,6 +67,7 @@ class Position:
             group=query.get("group", ""),
             excepted={whole(pk): keys for pk, *keys in excepted},
             part=whole(query.get("part", "0")),
+            item=query.get("item", ""),
         )
 
     def __str__(self) -> str:
@@ -70,6 +77,7 @@ class Position:
             "mention": self.mentions,
             "excepted": [":".join([str(pk), *keys]) for pk, keys in self.excepted.items()],
             "unticked": self.unticked,
+            "item": self.item,
         }
         return urlencode({name: value for name, value in parameters.items() if value}, doseq=True)
 

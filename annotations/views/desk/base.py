@@ -1,13 +1,13 @@
-"""What the three ways to review share: carrying out an answer, and rendering the next form.
+"""What the three ways to review share: the state of a request, and the form that it returns.
 
-The desk is one form. Each of its buttons posts `answer` as "verb:argument", with the mentions that
-it is about as `seen`, and gets the next form in return once the answer is saved.
+The desk is one form. A button posts its `answer`, with the mentions that it is about as `seen`, and
+gets the next form in return once the answer is saved.
 """
 
 import hashlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 from urllib.parse import unquote
@@ -20,36 +20,19 @@ from django.utils.cache import add_never_cache_headers
 from django.utils.http import urlencode
 from django.views.decorators.http import require_POST
 
-from annotations.models import Mention, Project, Role, State, limits
+from annotations.models import Mention, Project, Role, limits
 from annotations.models.desk import DeskAction
+from annotations.models.encoding import entity_types
 from annotations.services.history.history import Outcome, Repeated
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
-from annotations.services.review import decisions, journal, review
-from annotations.services.review.journal import Kind, describe
+from annotations.services.review import identity, journal, review
+from annotations.services.review.journal import Kind
 from annotations.views.base import Request, project_view
 from annotations.views.desk.address import Filters, Position, with_query
+from annotations.views.desk.answers import Answers, Report, Verb
 from annotations.views.inputs import whole
 from linking.errors import DelicateError
-
-
-@dataclass
-class Report:
-    """What an action did: the message for the editor, and the fields of its DeskAction."""
-
-    message: str = ""
-    outcome: Outcome = field(default_factory=Outcome)
-    kind: Kind = Kind.ANSWER
-    items: Collection[int | str] = ()
-
-    @classmethod
-    def of(cls, outcome: Outcome, done: str) -> "Report":
-        if not outcome.changed:
-            return cls("Nothing was changed.", outcome)
-        return cls(f"{describe(outcome.changed)}: {done}.", outcome)
-
-
-Verb = Callable[[str], Report]
 
 
 class Desk:
@@ -57,13 +40,15 @@ class Desk:
 
     def __init__(self, request: Request, project: Project) -> None:
         self.request, self.project, self.user = request, project, request.user
-        self.filters = Filters(request.GET)
+        self.types = entity_types(project)
+        self.filters = Filters(request.GET, self.types)
         self.chosen = self.filters.chosen()
         self.query = urlencode(self.chosen)  # type: ignore[arg-type]
         self.position = Position.read(request.GET)
         self.verb, _, self.argument = request.POST.get("answer", "").partition(":")
         pairs = (value.partition(":") for value in request.POST.getlist("seen"))
         self.seen = {whole(pk): whole(revision) for pk, _, revision in pairs}
+        self.answers = Answers(request, project, self.seen, str(self.chosen.get("state", "")))
         self.report = Report()
         if request.method == "POST":
             self._check_post()
@@ -105,7 +90,7 @@ class Desk:
         if self.request.method != "POST":
             return
         own_verbs = own_verbs or {}
-        verb = own_verbs.get(self.verb) or self._verbs().get(self.verb)
+        verb = own_verbs.get(self.verb) or self.answers.verbs().get(self.verb)
         if verb is None:
             raise DelicateError("Choose an answer.")
         # An answer waits for the lock once. A view's own verbs may read a whole file first.
@@ -117,9 +102,17 @@ class Desk:
             else:
                 self.report = verb(self.argument)
                 self._remember(self.report)
+        if self.report.asks_about:
+            # No answer has been given yet, so the views stay where they are.
+            self.verb = ""
+        self.position = replace(self.position, item=self.report.asks_about)
 
     def render(self, view: str, position: Position, **context: Any) -> HttpResponse:
         """Render the form alone for the desk's script, otherwise the page around it."""
+        position = replace(position, item="")
+        context["address_without_question"] = with_query(self.request.path, self.query, position)
+        if question := self._question(position, context.get("mention")):
+            context["question"], position = question, replace(position, item=self.position.item)
         address = with_query(self.request.path, self.query, position)
         if self.request.method == "POST" and not self.request.htmx:
             return redirect(address)
@@ -155,12 +148,22 @@ class Desk:
     def _shared(self) -> dict[str, Any]:
         return {
             "limits": limits,
+            "types": self.types,
+            "has_register": self.project.register_files.exists,
             "root": self.root,
             "query": self.query,
             "filtered": bool(self.chosen.keys() - {"order"}),
             "skipped": bool(self.scope.skipped_mentions or self.scope.skipped_groups),
             "remaining": lambda: review.remaining(self.project),
         }
+
+    def _question(self, position: Position, shown: Mention | None) -> identity.Question | None:
+        """The question that a link raised, for as long as its names are on the desk."""
+        if not (self.position.item and shown and position.mentions == self.position.mentions):
+            return None
+        mentions = Mention.objects.filter(pk__in=position.mentions or [shown.pk])
+        ticked = mentions.exclude(pk__in=position.unticked)
+        return identity.question(self.project, ticked, self.position.item)
 
     def _check_post(self) -> None:
         posted = self.request.POST
@@ -172,7 +175,7 @@ class Desk:
     def _remember(self, report: Report) -> None:
         if report.kind == Kind.ANSWER and not report.outcome.batch:
             return
-        position = self.position
+        position = replace(self.position, item="")
         if self.verb in ("add", "all"):
             position = Position([report.outcome.changed[0].pk])
         fields = {
@@ -189,46 +192,6 @@ class Desk:
     def _report_undo(self, pk: int) -> None:
         if action := self.project.desk_actions.filter(pk=pk, user=self.user, undone=True).first():
             self.report = Report(f"Undone — {action.summary}", journal.outcome_of_undo(action))
-
-    def _verbs(self) -> dict[str, Verb]:
-        def posted(name: str) -> str:
-            return self.request.POST.get(name, "").strip()
-
-        return {
-            "link": lambda key: self._decide(State.LINKED, key=key),
-            "new": lambda _: self._decide(
-                State.LINKED, label=posted("label"), description=posted("description")
-            ),
-            "state": self._decide,
-            "ask": lambda _: self._decide(State.ASKED, comment=posted("comment")),
-            "reject": self._reject,
-            "skip": self.skip,
-            "unskip": lambda _: Report("What you skipped is back.", kind=Kind.UNSKIP),
-        }
-
-    def _ticked(self) -> dict[int, int]:
-        if not self.seen:
-            raise DelicateError("No line is ticked.")
-        return self.seen
-
-    def _decide(self, state: str, **details: str) -> Report:
-        answer = decisions.Answer(state, **details)
-        outcome = decisions.decide(self.user, self.project, self._ticked(), answer)
-        entity = outcome.changed[0].entity if outcome.changed else None
-        said = f"linked to {entity}" if entity else State(state).label
-        report = Report.of(outcome, said[0].lower() + said[1:])
-        if outcome.changed and state == self.chosen.get("state"):
-            # Still unsure, among the unsure names: without a skip they would come straight back.
-            report.kind, report.items = Kind.SKIP, [mention.pk for mention in outcome.changed]
-        return report
-
-    def _reject(self, key: str) -> Report:
-        outcome = decisions.reject(self.user, self.project, self._ticked(), key)
-        return Report.of(outcome, "candidate ruled out")
-
-    def skip(self, _: str) -> Report:
-        mentions = list(Mention.with_vanished.filter(project=self.project, pk__in=self._ticked()))
-        return Report(f"{describe(mentions)}: skipped.", kind=Kind.SKIP, items=list(self.seen))
 
 
 @require_POST

@@ -1,6 +1,7 @@
 """Review by document: the full text with its mentions marked."""
 
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from django.http import HttpResponse
@@ -8,11 +9,13 @@ from django.shortcuts import get_object_or_404, redirect
 
 from annotations.models import Document, EntityType, Mention, Project, Role, State
 from annotations.services.history.history import Outcome
+from annotations.services.quality import blinding
 from annotations.services.review import marking, review, text_layout
 from annotations.services.review.journal import Kind
 from annotations.views.base import Request, project_view
 from annotations.views.desk.address import Position, with_query
-from annotations.views.desk.base import Desk, Report, Verb
+from annotations.views.desk.answers import Report, Verb
+from annotations.views.desk.base import Desk
 from annotations.views.desk.queue import panel, with_details
 from annotations.views.facsimiles import allows_image_hosts
 from annotations.views.inputs import whole
@@ -20,6 +23,8 @@ from linking.errors import DelicateError
 
 # After these answers the editor is done with a name.
 MOVING_ON = ("link", "new", "state", "ask", "skip")
+# A letter for each of the four types, then a digit for each of the project's own.
+TYPE_KEYS = "plow123456789"
 
 
 @project_view(Role.VIEWER)
@@ -42,25 +47,31 @@ def document(request: Request, project: Project, pk: int) -> HttpResponse:
     in_scope = shown.mentions.filter(desk.scope.of_mentions()).order_by("start", "-end")
     waiting = list(in_scope.values_list("pk", "start"))
     part, current = _position(desk, shown, dict(waiting))
+    hidden = blinding.hidden_mentions(request.user, project)
     context: dict[str, Any] = {
         "document": shown,
         "part": part,
         "left": len(waiting),
-        "types": list(zip(EntityType.choices, "plow", strict=True)),
+        "type_keys": list(
+            zip_longest(desk.types.items(), TYPE_KEYS[: len(desk.types)], fillvalue="")
+        ),
+        "hidden": hidden,
     }
     if current:
         current = with_details(shown.mentions.all()).get(pk=current.pk)
-        context |= panel(project, current) | _neighbours(part, current)
+        context |= panel(project, current, hidden) | _neighbours(part, current)
+        context["own_type"] = current.type not in EntityType.values and desk.types.get(current.type)
     linked = desk.report.outcome.changed if desk.verb in ("link", "new") else [current]
-    context |= _repeats(next(iter(linked), None), part.text)
+    if (source := next(iter(linked), None)) and source.pk not in hidden:
+        context |= _repeats(source, part)
     position = Position([current.pk] if current else [], part=0 if current else part.number)
     return desk.render("document", position, **context)
 
 
-def _repeats(source: Mention | None, text: str) -> dict[str, Any]:
+def _repeats(source: Mention, part: text_layout.Part) -> dict[str, Any]:
     """Count the other occurrences of a linked name, to offer linking them too."""
-    if source and source.state == State.LINKED:
-        return {"source": source, "others": len(marking.occurrences(source, text))}
+    if source.state == State.LINKED:
+        return {"source": source, "others": len(marking.occurrences(source, part.version))}
     return {}
 
 
@@ -121,7 +132,7 @@ class _DocumentVerbs:
             "all": self.apply_to_all,
             "complete": self.complete,
             # A document shows all its names, so a skip only moves on.
-            "skip": lambda _: replace(self.desk.skip(""), items=()),
+            "skip": lambda _: replace(self.desk.answers.skip(""), items=()),
         }
 
     @property

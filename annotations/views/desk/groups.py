@@ -11,7 +11,8 @@ from annotations.services.review import concordance, groups, review
 from annotations.services.review.journal import Kind
 from annotations.views.base import Request, project_view
 from annotations.views.desk.address import Position
-from annotations.views.desk.base import Desk, Report
+from annotations.views.desk.answers import Report
+from annotations.views.desk.base import Desk
 from annotations.views.inputs import whole
 
 GROUPS_LISTED = 40
@@ -67,7 +68,7 @@ def _after_answer(desk: Desk) -> Position:
     at = desk.position
     if desk.verb in ("leave", "unskip"):
         return Position()
-    chosen = [desk.argument] if desk.verb == "link" else []
+    chosen = desk.argument.split(":")[:1] if desk.verb == "link" else []
     excepted = {**at.excepted, **{pk: [*at.excepted.get(pk, ()), *chosen] for pk in at.unticked}}
     if desk.verb == "reject":
         return Position(list(desk.seen), group=at.group, excepted=excepted)

@@ -1,5 +1,6 @@
 """Review by queue: one mention at a time."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.db.models import QuerySet
@@ -7,6 +8,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
 from annotations.models import Mention, Project, Role, Status
+from annotations.models.mentions import UNDECIDED
+from annotations.services.quality import blinding
 from annotations.services.review import concordance, review
 from annotations.services.suggestions import suggestions
 from annotations.views.base import Request, project_view
@@ -21,8 +24,8 @@ def with_details(mentions: QuerySet[Mention]) -> QuerySet[Mention]:
     return mentions.select_related("document", "entity", "decision")
 
 
-def panel(project: Project, mention: Mention) -> dict[str, Any]:
-    """What the panel of answers shows for one mention."""
+def panel(project: Project, mention: Mention, hidden: Collection[int]) -> dict[str, Any]:
+    """What the panel of answers shows for one mention. The editor may not see those `hidden`."""
     offer = suggestions.offers(project, [mention])[mention.pk]
     # Enter never overwrites a person's answer: that takes a digit.
     answered = mention.status in (Status.VALIDATED, Status.IMPORTED)
@@ -31,14 +34,17 @@ def panel(project: Project, mention: Mention) -> dict[str, Any]:
         "offer": offer,
         "documents": [mention.document],
         "answered": answered,
+        "blind": mention.pk in hidden,
         "acceptable": not answered and review.acceptable(offer),
     }
 
 
-def _in_text(project: Project, mention: Mention | None) -> dict[str, Any]:
+def _in_text(desk: Desk, mention: Mention | None) -> dict[str, Any]:
     if mention is None:
         return {}
-    return panel(project, mention) | {"line": concordance.lines([mention], CONTEXT)[0]}
+    undecided = mention.state in UNDECIDED
+    hidden = () if undecided else blinding.hidden_mentions(desk.user, desk.project)
+    return panel(desk.project, mention, hidden) | {"line": concordance.lines([mention], CONTEXT)[0]}
 
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
@@ -50,7 +56,7 @@ def queue(request: Request, project: Project) -> HttpResponse:
     staying = desk.position.mentions if desk.verb in ("", "reject") else []
     shown = with_details(desk.still_waiting(staying)).first() or _first(waiting)
     position = Position([shown.pk] if shown else [])
-    return desk.render("queue", position, left=waiting.count(), **_in_text(project, shown))
+    return desk.render("queue", position, left=waiting.count(), **_in_text(desk, shown))
 
 
 def _first(waiting: QuerySet[Mention]) -> Mention | None:
@@ -67,4 +73,4 @@ def mention(request: Request, project: Project, pk: int) -> HttpResponse:
     desk = Desk(request, project)
     desk.act()
     shown = with_details(project.mentions.filter(pk=pk)).first()
-    return desk.render("queue", Position(), single=True, **_in_text(project, shown))
+    return desk.render("queue", Position(), single=True, **_in_text(desk, shown))
