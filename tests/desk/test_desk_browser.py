@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from annotations.models import Mention
 from annotations.services.exports import exporting
 from tests.accessibility import assert_accessible
-from tests.desk.driving import DESK, answers, press, ready, says, search
+from tests.desk.driving import DESK, answers, press, ready, says, search, shows
 
 
 def test_case_10_a_conflict_stays_on_screen_and_back_shows_what_holds(page, montis):
@@ -144,3 +144,11 @@ def test_keys_work_on_other_keyboard_layouts(page, montis):
     found = ["Mario Monti", "Vincenzo Monti", "nil", "unidentifiable", "open", "open"]
     assert answers(mentions) == found
     assert Mention.objects.get(surface="Cc").rejected == ["Q2"]
+
+
+def test_adding_a_missed_name_says_how_many_more_there_are(page, letter):
+    document = letter("<p>Genebrardo scrisse.</p>")
+    letter("<p>Vedi Genebrardo, e ancora Genebrardo.</p>")
+    page.goto(f"{DESK}documents/{document.pk}/")
+    press(page, "ArrowRight", "p")
+    shows(page, ".status", "2 more")

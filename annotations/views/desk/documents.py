@@ -7,7 +7,7 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
-from annotations.models import Document, EntityType, Mention, Project, Role, State
+from annotations.models import Document, EntityType, Mention, Origin, Project, Role, State
 from annotations.services.history.history import Outcome
 from annotations.services.quality import blinding
 from annotations.services.review import marking, review, text_layout
@@ -38,6 +38,7 @@ def next_document(request: Request, project: Project) -> HttpResponse:
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
 @allows_image_hosts
+@allows_image_hosts
 def document(request: Request, project: Project, pk: int) -> HttpResponse:
     shown = get_object_or_404(project.documents, pk=pk)
     desk = Desk(request, project)
@@ -64,6 +65,11 @@ def document(request: Request, project: Project, pk: int) -> HttpResponse:
     linked = desk.report.outcome.changed if desk.verb in ("link", "new") else [current]
     if (source := next(iter(linked), None)) and source.pk not in hidden:
         context |= _repeats(source, part)
+    if desk.verb in ("add", "mend", "link", "new"):
+        # Where one name was missed, others like it probably were too.
+        changed = desk.report.outcome.changed
+        missed = (m for m in changed if m.origin == Origin.EDITOR or desk.verb == "mend")
+        context["missed"] = next(missed, None)
     position = Position([current.pk] if current else [], part=0 if current else part.number)
     return desk.render("document", position, **context)
 
