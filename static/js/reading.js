@@ -104,11 +104,21 @@ export function press(key, shiftKey) {
   return true;
 }
 
+/** Select the words that a link from the search names. */
+function selectOffsets(start, end) {
+  const passage = passages().find((p) => p.dataset.start <= start && start < codePoints(p, Infinity));
+  if (!passage) return;
+  const units = (offset) => [...passage.textContent].slice(0, offset - passage.dataset.start).join("").length;
+  if (start < end) select({ passage, from: units(start), to: units(end) });
+}
+
 export function arrive() {
   const part = passages()[0]?.dataset.start;
   if (shownPart !== null && part !== shownPart) scrollTo(0, 0);
   shownPart = part;
   $("#text [aria-current]")?.scrollIntoView({ block: "nearest" });
+  const { offset, selectionEnd } = $("form.desk").dataset;
+  if (selectionEnd) selectOffsets(Number(offset), Number(selectionEnd));
 }
 
 document.addEventListener("selectionchange", showSelection);

@@ -152,3 +152,11 @@ def test_adding_a_missed_name_says_how_many_more_there_are(page, letter):
     page.goto(f"{DESK}documents/{document.pk}/")
     press(page, "ArrowRight", "p")
     shows(page, ".status", "2 more")
+
+
+def test_a_link_from_the_search_selects_its_words(page, letter):
+    document = letter("<p>[[Monti]]</p><p>😀 Vedi Genebrardo.</p>")
+    start = document.current.text.index("Genebrardo")
+    page.goto(f"{DESK}documents/{document.pk}/?at={start}&to={start + 10}")
+    press(page, "p")
+    says(page, "“Genebrardo”: marked")

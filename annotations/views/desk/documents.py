@@ -47,11 +47,16 @@ def document(request: Request, project: Project, pk: int) -> HttpResponse:
         shown.refresh_from_db(fields=["complete"])
     in_scope = shown.mentions.filter(desk.scope.of_mentions()).order_by("start", "-end")
     waiting = list(in_scope.values_list("pk", "start"))
-    part, current = _position(desk, shown, dict(waiting))
+    if "at" in request.GET:
+        selection = whole(request.GET["at"]), whole(request.GET.get("to"))
+        part, current = _near(shown, Mention(start=selection[0]))
+    else:
+        selection, (part, current) = None, _position(desk, shown, dict(waiting))
     hidden = blinding.hidden_mentions(request.user, project)
     context: dict[str, Any] = {
         "document": shown,
         "part": part,
+        "selection": selection,
         "left": len(waiting),
         "type_keys": list(
             zip_longest(desk.types.items(), TYPE_KEYS[: len(desk.types)], fillvalue="")
@@ -62,23 +67,21 @@ def document(request: Request, project: Project, pk: int) -> HttpResponse:
         current = with_details(shown.mentions.all()).get(pk=current.pk)
         context |= panel(project, current, hidden) | _neighbours(part, current)
         context["own_type"] = current.type not in EntityType.values and desk.types.get(current.type)
-    linked = desk.report.outcome.changed if desk.verb in ("link", "new") else [current]
-    if (source := next(iter(linked), None)) and source.pk not in hidden:
-        context |= _repeats(source, part)
-    if desk.verb in ("add", "mend", "link", "new"):
-        # Where one name was missed, others like it probably were too.
-        changed = desk.report.outcome.changed
-        missed = (m for m in changed if m.origin == Origin.EDITOR or desk.verb == "mend")
-        context["missed"] = next(missed, None)
+    context |= _repeats(desk, part, None if current and current.pk in hidden else current)
     position = Position([current.pk] if current else [], part=0 if current else part.number)
     return desk.render("document", position, **context)
 
 
-def _repeats(source: Mention, part: text_layout.Part) -> dict[str, Any]:
-    """Count the other occurrences of a linked name, to offer linking them too."""
-    if source.state == State.LINKED:
-        return {"source": source, "others": len(marking.occurrences(source, part.version))}
-    return {}
+def _repeats(desk: Desk, part: text_layout.Part, current: Mention | None) -> dict[str, Any]:
+    """Offer the other occurrences of a linked name here, and of a missed one in the edition."""
+    acted = desk.verb in ("add", "mend", "link", "new")
+    source = next(iter(desk.report.outcome.changed), None) if acted else current
+    found: dict[str, Any] = {"source": source}
+    if source and source.state == State.LINKED:
+        found["others"] = len(marking.occurrences(source, part.version))
+    if source and acted:
+        found["missed"] = source.origin == Origin.EDITOR or desk.verb == "mend"
+    return found
 
 
 def _position(
@@ -89,15 +92,20 @@ def _position(
     added = [mention.pk for mention in desk.report.outcome.changed if desk.verb == "add"]
     pks = added or at.mentions or ([] if at.part else list(waiting))
     current = Mention.with_vanished.filter(document=document, pk__in=pks[:1]).first()
+    if current and current.vanished:
+        # Its marking was undone, or its words are gone: stay where it stood.
+        return _near(document, current)
     part = text_layout.part(document, at.part, holding=current)
     if current is None:
         return part, next((n for n in part.names if n.pk in waiting), next(iter(part.names), None))
-    if current.vanished:
-        # Its marking was undone, or its words are gone: stay where it stood.
-        return part, min(part.names, key=lambda n: abs(n.start - current.start), default=None)
     if desk.verb in MOVING_ON or (desk.verb == "all" and current.pk not in waiting):
         return _onward(document, part, current, waiting)
     return part, current
+
+
+def _near(document: Document, place: Mention) -> tuple[text_layout.Part, Mention | None]:
+    part = text_layout.part(document, holding=place)
+    return part, min(part.names, key=lambda name: abs(name.start - place.start), default=None)
 
 
 def _onward(
