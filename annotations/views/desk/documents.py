@@ -38,7 +38,6 @@ def next_document(request: Request, project: Project) -> HttpResponse:
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
 @allows_image_hosts
-@allows_image_hosts
 def document(request: Request, project: Project, pk: int) -> HttpResponse:
     shown = get_object_or_404(project.documents, pk=pk)
     desk = Desk(request, project)

@@ -49,7 +49,6 @@ def _in_text(desk: Desk, mention: Mention | None) -> dict[str, Any]:
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
 @allows_image_hosts
-@allows_image_hosts
 def queue(request: Request, project: Project) -> HttpResponse:
     desk = Desk(request, project)
     desk.act()
@@ -67,7 +66,6 @@ def _first(waiting: QuerySet[Mention]) -> Mention | None:
 
 
 @project_view(Role.VIEWER, post=Role.EDITOR)
-@allows_image_hosts
 @allows_image_hosts
 def mention(request: Request, project: Project, pk: int) -> HttpResponse:
     """Any mention, decided or not. It stays on the desk after an answer."""
