@@ -64,6 +64,9 @@ def run(scale: int) -> dict[str, float | str]:
     figures: dict[str, float | str] = {}
     with Installation(home / "serve", kb, embedded=True) as site:
         figures["serve is ready the first time, s"] = seconds(site.start)
+        time.sleep(40)
+        pids = map(site.pid, ("web", "light", "heavy", "long"))
+        figures["an idle serve, all its processes, MB"] = sum(map(peak_megabytes, pids))
     pairs = [
         [linking_seconds(home / f"{round}-{n}", kb, corpus, n, figures) for n in (1, 2)]
         for round in range(rounds)

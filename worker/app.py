@@ -5,6 +5,8 @@ import os
 from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "delicate_web.settings")
+# Django's checks would load every page and the API, of which a worker needs nothing.
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 
 def every(seconds: int, task: str) -> dict[str, object]:
