@@ -110,6 +110,7 @@ def addresses(project: Any, lead: Any) -> dict[str, str]:
         "history_import": f"history/?batch={imported}",
         "undo_preview_three_weeks": f"history/undo/?person=editor1&since={weeks}",
         "undo_preview_import": f"history/undo/?batch={imported}",
+        "undo_preview_everyone": f"history/undo/?since={weeks}",
         "questions": "questions/?state=unsure",
         "team": "team/",
         "assign": "team/documents/",
@@ -118,7 +119,7 @@ def addresses(project: Any, lead: Any) -> dict[str, str]:
         "adjudication": "quality/adjudication/",
         "automatic": "quality/automatic/",
         "audit": "quality/audits/",
-        "reading": f"quality/readings/{audit.of_project(project).last().pk}/",
+        "passage": f"quality/readings/{audit.of_project(project).last().pk}/",
     }
     return {name: f"/p/{project.slug}/{path}" for name, path in paths.items()}
 
@@ -165,4 +166,11 @@ def run(scale: int) -> dict[str, float | str]:
     undone = project.jobs.get(kind="undo").result["reverted"]
     figures["undo_mentions"] = undone
     figures["undo_mentions_per_s"] = undone / (time.perf_counter() - started)
+
+    started = time.perf_counter()
+    first = project.jobs.get(kind="undo").result["batch"]
+    activity.undo_selection(lead, project, activity.Selection(batch=first))
+    figures["redo_longest_step_s"] = _longest_step("undo")
+    assert project.jobs.filter(kind="undo").first().result["reverted"] == undone
+    figures["redo_mentions_per_s"] = undone / (time.perf_counter() - started)
     return figures

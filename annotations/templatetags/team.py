@@ -43,5 +43,5 @@ def waiting_counts(context: template.Context) -> dict[str, int]:
 def with_count(label: str, count: int) -> str:
     if not count:
         return label
-    badge = '<span class="badge info">{}<span class="visually-hidden"> waiting</span></span>'
-    return format_html("{}&nbsp;" + badge, label, intcomma(count))
+    badge = '{}&nbsp;<span class="badge info" title="Waiting for you">{}</span>'
+    return format_html(badge, label, intcomma(count))

@@ -147,7 +147,7 @@ def test_the_operator_is_told_of_a_refused_mail_and_the_earlier_link_holds(clien
     operator = member("operator", "viewer")
     User.objects.filter(pk=operator.pk).update(is_staff=True)
     client.force_login(operator)
-    assert '1<span class="visually-hidden"> waiting' in client.get("/p/letters/history/").text
+    assert 'Waiting for you">1<' in client.get("/p/letters/history/").text
     assert "Sender not allowed" in client.get("/account/").text
     client.post("/account/reset-link/", {"username": "editor1"})
     assert "Sender not allowed" not in client.get("/account/").text

@@ -59,7 +59,7 @@ def test_the_second_editor_sees_the_same_page_whatever_the_first_answered(
         opinion = double_review.draw(lead, project, 5).opinions.get()
         page = client.get(reverse("quality-opinion", args=[project.slug, opinion.pk])).text
         assert "Giorgio Amendola" in page and "editor1" not in page
-        pages.add(re.sub(r"\w{64}|opinions/\d+|Letter \d+|\d+(<[^>]*>)? waiting", "", page))
+        pages.add(re.sub(r"\w{64}|opinions/\d+|Letter \d+|\d+ waiting|>\d+<", "", page))
     assert len(pages) == 1
 
 
