@@ -62,6 +62,9 @@ def of_project(project: Project) -> QuerySet[Opinion]:
 
 def waiting_for(user: User, project: Project) -> QuerySet[Opinion]:
     """The opinions that this person may give: those on mentions that they never decided."""
+    # Every page asks, and the query below takes milliseconds to build.
+    if not Opinion.objects.filter(sample__project=project, state="").exists():
+        return Opinion.objects.none()
     theirs = Decision.objects.filter(mention=OuterRef("first__mention"), batch__user=user)
     involved = Exists(theirs.exclude(status__in=[Status.IMPORTED, Status.AUTOMATIC]))
     may_edit = Exists(members.editors(project).filter(pk=user.pk))
