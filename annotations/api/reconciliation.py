@@ -1,6 +1,8 @@
 """The Reconciliation API 0.2, which OpenRefine and TEI Publisher speak."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from typing import Any
 
@@ -127,16 +129,29 @@ def _query(query: dict[str, Any]) -> Query:
     types = [
         type for type in ([asked] if isinstance(asked, str) else asked) if type in EntityType.values
     ]
-    dates = [p["v"] for p in query.get("properties", []) if p["pid"] == "date" and p["v"]]
-    date = (
-        parse_date(str(dates[0][0] if isinstance(dates[0], list) else dates[0])) if dates else None
-    )
+    dates = [p["v"] for p in query.get("properties", []) if p["pid"] == "date"]
     return Query(
         name=query.get("query", "").replace("\0", "").strip()[:MAX_NAME],
         type=types[0] if len(types) == 1 else "",
-        date=date.start if date else None,
+        date=_date(dates),
         limit=max(1, min(int(query.get("limit", 5)), MAX_LIMIT)),
     )
+
+
+def _date(value: Any) -> str | None:
+    """The first readable one. A cell may be text, a number, a time, an entity or a list of them.
+
+    An unreadable date is left out: a spreadsheet always has some, and the batch must not fail.
+    """
+    if isinstance(value, list):
+        return next(filter(None, map(_date, value)), None)
+    text = str(value.get("name", "") if isinstance(value, dict) else value).removesuffix(".0")
+    # If day and month can be swapped, the year is still known.
+    for attempt in (text, *re.findall(r"^\d\d?[./-]\d\d?[./-](\d{4})$", text)):
+        with suppress(DelicateError):
+            if dates := parse_date(attempt):
+                return dates.start
+    return None
 
 
 def _described(candidate: Candidate, types: str) -> dict[str, Any]:

@@ -12,4 +12,7 @@ service = [
 urlpatterns = [
     path("reconcile/<str:slug>/", include(service)),
     path("reconcile/<str:slug>/key/<str:key>/", include(service)),
+    # A redirect to the last slash would lose a posted form, and browsers refuse it across origins.
+    path("reconcile/<str:slug>", reconciliation.service),
+    path("reconcile/<str:slug>/key/<str:key>", reconciliation.service),
 ]

@@ -94,12 +94,31 @@ def test_it_is_private_until_a_lead_opens_it(client, samples, viewer):
     assert ask(client, query).status_code == 200
 
 
+def test_an_unreadable_date_spares_its_batch(client, samples, viewer):
+    client.force_login(viewer)
+    dates = ["01/02/1978", "1978-03-16T00:00:00Z", 1978.0, {"name": "1978"}, ["s.d.", "1978"]]
+    batch = {str(n): in_year("Amendola", date) for n, date in enumerate(dates)}
+    batch |= {"odd": in_year("Amendola", "Pasqua"), "none": {"query": "Amendola", "type": "PER"}}
+    found = ask(client, batch).json()
+    assert found.pop("odd") == found.pop("none")
+    assert [reply["result"][0]["id"] for reply in found.values()] == ["Q939831"] * len(dates)
+
+
+@pytest.mark.parametrize("personal", [False, True])
+def test_the_address_needs_no_last_slash(client, samples, viewer, conforms, personal):
+    client.force_login(viewer)
+    key = f"key/{reconciliation.key_for(viewer.memberships.get())}/" if personal else ""
+    address = (SERVICE + key).rstrip("/")
+    assert conforms(client.get(address), "manifest") == client.get(SERVICE + key).json()
+    conforms(ask(client, {"q": {"query": "Roma"}}, address), "reconciliation-result-batch")
+    assert client.options(address)["Access-Control-Allow-Origin"] == "*"
+
+
 @pytest.mark.parametrize(
     ("batch", "status"),
     [
         ([], 400),
         ({"q": 1}, 400),
-        ({"q": in_year("Roma", "01/02/1816")}, 400),
         ({str(n): {"query": "a"} for n in range(51)}, 413),
     ],
 )

@@ -1,6 +1,7 @@
 import time
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from annotations.models import Document, DocumentVersion, Job, Mention, Origin
@@ -84,3 +85,14 @@ def names(project):
         return Mention.objects.bulk_create(mentions)
 
     return make
+
+
+@pytest.fixture
+def answer(client, project, editor):
+    """Presses one of the desk's buttons on a mention."""
+
+    def press(mention, value):
+        form = {"answer": value, "seen": f"{mention.pk}:{mention.revision}", "editor": editor.pk}
+        return client.post(reverse("review-queue", args=[project.slug]), form)
+
+    return press

@@ -1,1 +1,1 @@
-"""Talking to Wikidata and to reconciliation clients."""
+"""Talking to Wikidata, to other authority files, and to reconciliation clients."""

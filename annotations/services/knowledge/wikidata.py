@@ -111,9 +111,14 @@ def request_names(project: Project) -> None:
     _request(kinds.FetchNames(), project)
 
 
-def request_identifiers(project: Project) -> None:
-    """After an import: have identifiers resolved, unknown QIDs fetched and names searched."""
+def request_items(project: Project) -> None:
+    """Have the register's identifiers resolved, and its unknown QIDs fetched."""
     _request(kinds.ResolveIdentifiers(), project)
+
+
+def request_identifiers(project: Project) -> None:
+    """After an import: have the register's items fetched, and the names searched."""
+    request_items(project)
     request_names(project)
 
 
