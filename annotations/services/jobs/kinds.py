@@ -56,6 +56,13 @@ class Search(Kind):
     page: int
 
 
+class SearchAuthority(Kind):
+    name, label, routine = "search_authority", "Searching an authority file", True
+    authority: int
+    query: str
+    type: str
+
+
 class ResolveIdentifiers(Kind):
     name, label, routine = "resolve_identifiers", "Looking up identifiers", True
 

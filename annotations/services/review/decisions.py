@@ -1,7 +1,8 @@
 """An editor's answers."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from django.contrib.auth.models import User
 
@@ -40,6 +41,8 @@ class Answer:
     comment: str = ""
     type: str = ""
     same_as: int | None = None
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    """More of a new entry, such as its dates and identifiers."""
 
 
 def decide(
@@ -95,6 +98,7 @@ def entity_for(batch: Batch, answer: Answer, example: Mention) -> Entity:
     if answer.key not in ("", records.NIL):
         return register.entry_for(batch, answer.key, answer.label or example.surface, type)
     fields = {"label": answer.label, "description": answer.description, "type": type}
+    fields |= answer.fields
     return register.create_within(batch, fields | {"not_in_wikidata": answer.key == records.NIL})
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from annotations.models import Mention, Project, State
+from annotations.services.authorities import searching
 from annotations.services.history.history import Outcome, Seen
 from annotations.services.review import decisions, identity
 from annotations.services.review.journal import Kind, describe
@@ -46,6 +47,7 @@ class Answers:
         return {
             "link": self.link,
             "new": self.new_entry,
+            "authority": self.authority_hit,
             "state": self.decide,
             "ask": lambda _: self.decide(State.ASKED, comment=self._posted("comment")),
             "reject": self.reject,
@@ -62,6 +64,9 @@ class Answers:
             return self.decide(State.LINKED, key=key)
         said = ", which is not in Wikidata" if key == NIL else f", which is {key}"
         return self.decide(State.LINKED, said, key=key, same_as=whole(entry))
+
+    def authority_hit(self, token: str) -> Report:
+        return self.decide(State.LINKED, **searching.answer_for(self.project, token))
 
     def new_entry(self, _: str) -> Report:
         fields = {name: self._posted(name) for name in ("label", "description", "type")}
