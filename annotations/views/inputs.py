@@ -37,10 +37,13 @@ def read(data: QueryDict, **fields: forms.Field) -> dict[str, Any]:
     return form.cleaned_data
 
 
+_WHOLE = number(required=True)
+
+
 def whole(text: str | None) -> int:
     """An id, offset or revision that the page gave out."""
     try:
-        return number(required=True).clean(text)
+        return _WHOLE.clean(text)
     except forms.ValidationError:
         raise DelicateError("This request is garbled. Reload the page.") from None
 
