@@ -59,9 +59,12 @@ def _found(request: Request, project: Project, asked: dict[str, Any]) -> dict[st
     wanted = min(asked["wanted"] or hits.PAGE, hits.PAGE)
     position = asked["position"] or 0
     page = hits.find(project, phrase, scope.of_documents(), asked["show"], position, wanted)
+    found = lines.lines(request.user, project, page.hits)
+    unlinked = (line.mention.surface for line in found if not line.answered)
     return {
         "searched": bool(phrase),
-        "lines": lines.lines(request.user, project, page.hits),
+        "lines": found,
+        "name": next(unlinked, asked["q"].strip('*~"')),
         "next": page.next,
         "wanted": wanted - len(page.hits),
     }

@@ -86,8 +86,8 @@ function go(to) {
 }
 
 function arrange() {
-  // Until an image can be had, the column opens only for whoever asks for it.
-  const usable = shown.pages.some((page) => resolver.admits(page.address));
+  // Without an image to show, or room for it, the column opens only for whoever asks.
+  const usable = matchMedia("(min-width: 75rem)").matches && shown.pages.some((page) => resolver.admits(page.address));
   const choice = localStorage.getItem("facsimile");
   toggle.hidden = !shown.pages.length;
   frame.hidden = toggle.hidden || (choice ? choice === "hidden" : !usable);

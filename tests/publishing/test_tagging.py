@@ -121,6 +121,15 @@ def test_find_more_gives_the_likeliest_first(write, project, editor):
     ]
 
 
+def test_a_title_that_many_names_share_is_not_offered(write, places, project, editor):
+    write("<p>Miss Fox, Miss Berry, Miss Hartley, Miss Carr, Miss Vernon</p>")
+    write("<p>Miss Baldwin met Fox.</p>")
+    for surname in ("Berry", "Hartley", "Carr", "Vernon", "Fox"):
+        name = f"Miss {surname}"
+        entry = tagging.tag(editor, project, places(name), label=name, type="PER").changed[0].entity
+    assert [(hit.start, hit.reason) for hit in similar.places(entry)] == [(17, "part of its name")]
+
+
 def test_the_desk_is_told_how_many_more_there_are(write, client, editor):
     document = write("<p>Genebrardo, genebrardo e <persName>Genebrardo</persName></p>")
     write("<p>Genebrardo</p>")

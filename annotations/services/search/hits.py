@@ -32,6 +32,7 @@ class Name(NamedTuple):
     end: int
     origin: str
     state: str
+    entity: int | None
 
     @property
     def is_proposal(self) -> bool:
@@ -136,7 +137,7 @@ def names_touching(spans: Collection[tuple[int, int, int]]) -> dict[int, list[Na
         with connection.cursor() as cursor:
             cursor.execute(
                 f"""WITH hit (n, document, a, b) AS (VALUES {rows})
-                SELECT n, m.id, m.start, m."end", m.origin, m.state
+                SELECT n, m.id, m.start, m."end", m.origin, m.state, m.entity_id
                 FROM hit CROSS JOIN annotations_mention m
                 WHERE m.document_id = document AND m.start > a - {_LONGEST_NAME} AND m.start < b
                 AND m."end" > a AND NOT m.vanished"""

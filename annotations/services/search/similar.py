@@ -1,13 +1,12 @@
 """Finding more of an entry: the untagged places that look like one of its names."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 
 from django.db.models import Count, Min
 
 from annotations.models import Document, DocumentVersion, Entity, Mention, Project, State
-from annotations.models.mentions import name_key
 from annotations.services.search import hits, query, words
 from annotations.services.search.hits import Hit
 from annotations.services.search.query import MAX_WORDS, Term
@@ -16,6 +15,7 @@ from linking.records import year_of
 MAX_NAMES = 20
 MAX_PLACES = 500
 SHORTEST_PART = 3
+SAMPLE, LEAST_SHARE = 200, 0.15
 # What each doubt leaves of a place's rank. These order the lines, and are no probabilities.
 SURNAME, FORENAME, NEAR_WORD, NEAR_PHRASE = 0.5, 0.15, 0.4, 0.7
 LOWER_CASE, COMMON, TOO_EARLY, NOT_NAMED_HERE = 0.1, 0.3, 0.2, 0.8
@@ -77,13 +77,18 @@ def _forms(entry: Entity) -> list[_Form]:
             if len(part) >= SHORTEST_PART and part[0].isupper():
                 weight = FORENAME if number else SURNAME
                 wanted.setdefault((words.folded(part),), (weight, "part of its name"))
-    shares = _shares(entry, [" ".join(whole) for whole in wanted])
-    forms = [
-        _Form(tuple(Term((word,)) for word in whole), weight * shares[" ".join(whole)], reason)
-        for whole, (weight, reason) in wanted.items()
-    ]
+    forms = []
+    for whole, (weight, reason) in list(wanted.items())[: 2 * MAX_NAMES]:
+        phrase = tuple(Term((word,)) for word in whole)
+        # A title or a common forename is in many entries' names, and says nothing of this one.
+        if (share := _share(entry, phrase)) >= LEAST_SHARE or weight == 1:
+            forms.append(_Form(phrase, weight * share, reason))
     forms = sorted(forms, key=lambda form: -form.weight)[:MAX_NAMES]
-    return forms + [near for form in forms if (near := _near(entry.project, form))]
+    return forms + [
+        near
+        for form in forms
+        if form.weight >= LEAST_SHARE and (near := _near(entry.project, form))
+    ]
 
 
 def _near(project: Project, form: _Form) -> _Form | None:
@@ -96,17 +101,15 @@ def _near(project: Project, form: _Form) -> _Form | None:
     return _Form(tuple(terms), form.weight * NEAR_PHRASE, "a near spelling")
 
 
-def _shares(entry: Entity, wordings: list[str]) -> dict[str, float]:
-    """For each wording, the share of its answers that went to this entry. 1 if it has had none."""
-    keys = {wording: name_key(wording) for wording in wordings}
-    named = Mention.objects.filter(project=entry.project_id, key__in=keys.values())
-    ours, answered = Counter[str](), Counter[str]()
-    for key, state, entity, count in named.values_list("key", "state", "entity").annotate(
-        Count("pk")
-    ):
-        answered[key] += count * (state in (State.LINKED, State.NOT_NAME))
-        ours[key] += count * (entity == entry.pk)
-    return {wording: (ours[key] + 1) / (answered[key] + 1) for wording, key in keys.items()}
+def _share(entry: Entity, phrase: tuple[Term, ...]) -> float:
+    """Of the first answers on these words, the share that went to this entry. 1 without any."""
+    sample = hits.find(entry.project, phrase, limit=SAMPLE).hits
+    answers = [
+        any(name.entity == entry.pk for name in hit.names)
+        for hit in sample
+        if any(name.state in (State.LINKED, State.NOT_NAME) for name in hit.names)
+    ]
+    return (sum(answers) + 0.5) / (len(answers) + 0.5)
 
 
 def _longest(weighted: list[tuple[float, Hit]]) -> list[tuple[float, Hit]]:
