@@ -123,6 +123,10 @@ class Entity(models.Model):
             types=(self.type,) if self.type else (),
             date=self.date or None,
             end_date=self.end_date or None,
+            qid=self.qid,
+            not_in_wikidata=self.not_in_wikidata,
+            listed=self.listed,
+            relations=tuple((word, key) for word, key in self.relations),
         )
 
 

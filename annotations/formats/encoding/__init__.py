@@ -1,0 +1,1 @@
+"""The encoding profile: how an edition writes its names and entries."""
