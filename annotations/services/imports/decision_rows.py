@@ -12,9 +12,9 @@ from django.contrib.auth.models import User
 from annotations.formats.core.flow import trim
 from annotations.formats.core.pointers import AUTHORITIES, parse_pointer
 from annotations.formats.core.records import ParsedDocument, Pointer, Span
+from annotations.formats.encoding.ids import legal_id
 from annotations.formats.tables import eneide
 from annotations.formats.tables.eneide import ANSWERED, Annotation
-from annotations.formats.tei.register import legal_id
 from annotations.models import (
     Batch,
     Decision,
@@ -42,7 +42,7 @@ ROWS_AT_ONCE = 500
 DOCUMENTS_AT_ONCE = 50
 # An id that the register lacks must look like one, or "todo" would join strangers in one entry.
 _NEW_ID = re.compile(r"#?[^\W\d][\w.:-]*\d[\w.:-]*")
-_NEW_ENTITY_ID = re.compile(r"(?!0+$)\w[\w.:|-]*")
+_NEW_ENTITY_ID = re.compile(r"(?!0+$).*\w.*")
 
 
 def store_decisions(
@@ -211,7 +211,7 @@ def _save(rows: Sequence[tuple[Mention, Annotation, Link]]) -> int:
 def _pointers(row: Annotation) -> tuple[Pointer, ...]:
     entry = (Pointer("register", row.entity_id),) if row.entity_id else ()
     if row.identifier in ("", records.NIL):
-        return entry or (Pointer("nil", ""),)
+        return (*entry, Pointer("nil", "")) if row.identifier else entry
     if (address := parse_pointer(row.identifier)) and address.scheme in AUTHORITIES:
         return address, *entry
     own = row.identifier.removeprefix("#")

@@ -1,6 +1,6 @@
 """From a candidate's key to an entry of the register."""
 
-from annotations.models import Entity, Project
+from annotations.models import Entity, EntityType, Project
 from annotations.services.knowledge.base import knowledge_base
 from linking import records
 from linking.errors import DelicateError
@@ -8,12 +8,14 @@ from linking.errors import DelicateError
 
 def from_record(project: Project, item: records.Entity, type: str = "") -> Entity:
     """An unsaved entry for a Wikidata item, with the given type if the item allows it."""
+    # Wikidata knows nothing of a project's own types.
+    contradicted = item.types and type not in item.types and type in ("", *EntityType.values)
     return Entity(
         project=project,
         qid=item.id,
         label=item.label,
         description=item.description,
-        type=type if type in item.types or not item.types else item.types[0],
+        type=item.types[0] if contradicted else type,
         date=item.date or "",
         end_date=item.end_date or "",
     )
