@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from typing import Any
 
 from django import template
 from django.contrib.humanize.templatetags.humanize import intcomma
@@ -24,7 +25,8 @@ def replies(mention: Mention) -> list[Reply]:
 @register.simple_tag(takes_context=True)
 def waiting_counts(context: template.Context) -> dict[str, int]:
     """For the menu: how many things wait for this person on each page."""
-    user, counts = context.get("user"), Counter[str]()
+    user: Any = context.get("user")
+    counts = Counter[str]()
     # The menu is also on the page that says that the database has failed.
     with suppress(DatabaseError):
         if user and user.is_staff:

@@ -27,6 +27,7 @@ def test_no_page_shows_a_first_answer_to_someone_who_is_asked(
         *crawling.addresses(client, project),
         *(f"/p/letters/history/{page}?batch={batch.pk}" for page in ("", "undo/")),
         *(f"/p/letters/history/?entity={e.pk}&mention={name.pk}" for e in project.entities.all()),
+        *(f"{search}?q=Zebedeo" for search in ("/p/letters/search/", f"{ROOT}hits/")),
         f"{ROOT}undo/effects/?batch={batch.pk}",
     ]
 

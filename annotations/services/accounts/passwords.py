@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 class _LatestLinkOnly(PasswordResetTokenGenerator):
-    def _make_hash_value(self, user: User, timestamp: int) -> str:  # type: ignore[override]
+    def _make_hash_value(self, user: User, timestamp: int) -> str:
         reset = getattr(user, "password_reset", None)
         return super()._make_hash_value(user, timestamp) + (reset.nonce if reset else "")
 

@@ -141,7 +141,7 @@ def _tell_askers(batch: Batch, decisions: Sequence[Decision]) -> None:
     """A colleague's answer to a name that was asked about counts as a reply."""
     settled = [row for row in decisions if row.mention.state == State.ASKED != row.state]
     if settled and batch.kind == Batch.Kind.REVIEW:
-        asking = Decision.objects.filter(pk__in=[row.previous_id for row in settled])
+        asking = Decision.objects.filter(pk__in=[row.previous_id or 0 for row in settled])
         questions = asking.exclude(author=batch.username).values_list(
             Coalesce("source__batch", "batch"), flat=True
         )

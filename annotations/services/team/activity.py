@@ -1,6 +1,7 @@
 """Choosing a part of the history, to read it or to undo it."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import date, datetime, time
 from typing import Any
@@ -125,25 +126,42 @@ def summaries(
     """A `hidden` mention is counted, and never the example."""
     parts = Batch.objects.filter(part_of__in=shown).values_list("pk", "part_of")
     whole = {batch.pk: batch.pk for batch in shown} | dict(parts)
-    decided = Decision.objects.filter(chosen.decision_filter(), batch__in=whole)
-    changed = EntityChange.objects.filter(chosen.change_filter(), batch__in=whole)
-    found = {batch.pk: ActionSummary(batch, 0, 0, None, None, True) for batch in shown}
-    for name, rows, visible, related in [
-        ("decision", decided, ~Q(mention__in=hidden), ["mention", "entity"]),
-        ("change", changed, Q(), ["entity", "target"]),
-    ]:
-        figures = rows.values_list("batch").annotate(
+    decided = Decision.objects.filter(chosen.decision_filter())
+    changed = EntityChange.objects.filter(chosen.change_filter())
+    made = _totals(decided.select_related("mention", "entity"), whole, ~Q(mention__in=hidden))
+    edits = _totals(changed.select_related("entity", "target"), whole, Q())
+    return [
+        ActionSummary(batch, a.count, b.count, a.first, b.first, not (a.standing or b.standing))
+        for batch, a, b in ((batch, made[batch.pk], edits[batch.pk]) for batch in shown)
+    ]
+
+
+@dataclass
+class _Total:
+    count: int = 0
+    standing: int = 0
+    first: Any = None
+
+
+def _totals(rows: QuerySet[Any], whole: Mapping[int, Any], visible: Q) -> dict[int, _Total]:
+    """Count the rows of each action. `whole` maps every step of an action to its first."""
+    figures = (
+        rows.filter(batch__in=whole)
+        .values_list("batch")
+        .order_by("batch")
+        .annotate(
             count=Count("pk"),
-            first=Min("pk", filter=visible),
             standing=Count("pk", filter=Q(undone=False)),
+            first=Min("pk", filter=visible),
         )
-        firsts = rows.model.objects.select_related(*related).in_bulk([f[2] or 0 for f in figures])
-        for batch, count, first, standing in sorted(figures, key=lambda f: -f[0]):
-            summary = found[whole[batch]]
-            setattr(summary, f"{name}s", getattr(summary, f"{name}s") + count)
-            setattr(summary, f"first_{name}", firsts.get(first))
-            summary.undone &= not standing
-    return list(found.values())
+    )
+    firsts = rows.in_bulk([first or 0 for *_, first in figures])
+    totals: dict[int, _Total] = defaultdict(_Total)
+    for batch, count, standing, first in figures:
+        total = totals[whole[batch]]
+        total.count, total.standing = total.count + count, total.standing + standing
+        total.first = total.first or firsts.get(first)
+    return totals
 
 
 def _undoable(
@@ -242,9 +260,9 @@ def _is_being_made(project: Project, batch: int) -> bool:
 def run_job(job: Job, given: kinds.Undo, progress: Progress) -> jobs.Again | None:
     assert job.project
     fields = {name: value for name, value in given.chosen.items() if value not in (None, "")}
-    moments = {name: parse_moment(fields[name]) for name in ("since", "until") if name in fields}
+    fields |= {name: parse_moment(fields[name]) for name in ("since", "until") if name in fields}
     state = UndoProgress(**job.result or given.state)
-    more = _step(job.user, job.project, Selection(**fields | moments), state)
+    more = _step(job.user, job.project, Selection(**fields), state)
     job.result = asdict(state)
     progress(f"{state.reverted:,} mentions restored", 0, 0)
     return jobs.Again() if more else None
