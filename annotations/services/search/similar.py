@@ -15,7 +15,7 @@ from linking.records import year_of
 MAX_NAMES = 20
 MAX_PLACES = 500
 SHORTEST_PART = 3
-SAMPLE, LEAST_SHARE = 200, 0.15
+SAMPLE, LEAST_SHARE = 200, 0.3
 # What each doubt leaves of a place's rank. These order the lines, and are no probabilities.
 SURNAME, FORENAME, NEAR_WORD, NEAR_PHRASE = 0.5, 0.15, 0.4, 0.7
 LOWER_CASE, COMMON, TOO_EARLY, NOT_NAMED_HERE = 0.1, 0.3, 0.2, 0.8
@@ -85,9 +85,7 @@ def _forms(entry: Entity) -> list[_Form]:
             forms.append(_Form(phrase, weight * share, reason))
     forms = sorted(forms, key=lambda form: -form.weight)[:MAX_NAMES]
     return forms + [
-        near
-        for form in forms
-        if form.weight >= LEAST_SHARE and (near := _near(entry.project, form))
+        near for form in forms if form.weight > FORENAME and (near := _near(entry.project, form))
     ]
 
 
