@@ -1,6 +1,5 @@
 """The long queue. Each step runs in a process of its own, whose memory is then given back."""
 
-import os
 import subprocess
 import sys
 import threading
@@ -38,9 +37,3 @@ def _run(waiting: runner.Jobs) -> bool:
             subprocess.run(command, env=environment, check=False)
         runner.wake_if_due(LONG)
     return job is not None
-
-
-def lower_priority() -> None:
-    """On a laptop, the editor's page comes before the models."""
-    if hasattr(os, "nice"):
-        os.nice(5)

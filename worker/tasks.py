@@ -1,5 +1,6 @@
 """Tasks carry no work of their own, so a lost or repeated message does no harm."""
 
+import os
 from typing import Any
 
 from celery import signals
@@ -43,12 +44,13 @@ def prune() -> None:
 def announce(sender: Any, **_: Any) -> None:
     queues = sorted(app.amqp.queues.consume_from)
     health.keep_reporting(sender.hostname, " ".join(queues))
-    if queues == [kinds.HEAVY]:
-        long_jobs.lower_priority()
 
 
 @signals.worker_init.connect
-def end_with_supervisor(**_: Any) -> None:
+def yield_to_the_server(**_: Any) -> None:
+    """On a laptop the editor's page comes first, and a worker ends with the server."""
+    if hasattr(os, "nice"):
+        os.nice(10)
     lifeline.follow_parent()
 
 

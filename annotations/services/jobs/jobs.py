@@ -98,4 +98,7 @@ def wake(queue: str, delay: float = 0) -> None:
             _sending.release()
 
     if _sending.acquire(blocking=False):
-        threading.Thread(target=send, daemon=True).start()
+        # A job that is to wait anyway should not hold up the reply that is being rendered.
+        sender = threading.Timer(min(delay, 0.2), send)
+        sender.daemon = True
+        sender.start()

@@ -5,8 +5,7 @@ from django.core.management import BaseCommand
 
 from annotations.models import Job
 from annotations.services.jobs import runner
-from annotations.services.jobs.kinds import KINDS
-from worker import lifeline, long_jobs
+from worker import lifeline
 
 
 class Command(BaseCommand):
@@ -20,6 +19,4 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         lifeline.follow_parent()
         for job in Job.objects.filter(pk=options["pk"], claims=options["claims"]):
-            if KINDS[job.kind].needs_models:
-                long_jobs.lower_priority()
             runner.step(job)
