@@ -23,7 +23,7 @@ class Entities(models.QuerySet["Entity"]):
 
     def by_key(self, keys: Collection[str]) -> dict[str, "Entity"]:
         """The entries for those keys that have one. Of entries that share a QID, the oldest."""
-        found = {}
+        found: dict[str, Entity] = {}
         if qids := [key for key in keys if records.is_qid(key)]:
             matches = sorted(self.filter(qid__in=qids), key=lambda entity: -entity.pk)
             found = {entity.qid: entity for entity in matches}
