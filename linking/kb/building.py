@@ -13,6 +13,7 @@ import orjson
 from filelock import FileLock, Timeout
 
 from linking.errors import DelicateError
+from linking.files import replace as replace_file
 from linking.kb.base import MANIFEST, PAGE, TABLE, read_manifest
 from linking.kb.index import NameIndex, index_names, popularity
 from linking.kb.store import KnowledgeBase
@@ -56,7 +57,7 @@ def build(
             "language": language,
         }
         (files / MANIFEST).write_bytes(orjson.dumps(manifest, option=orjson.OPT_INDENT_2))
-        (files / MANIFEST).replace(folder / MANIFEST)
+        replace_file(files / MANIFEST, folder / MANIFEST)
 
 
 @contextmanager

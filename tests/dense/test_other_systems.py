@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from linking import openmp
+from linking.dense.state import read_note, write_note
 from linking.dense.store import VectorStore
 
 VECTORS = np.eye(4, dtype=np.float32)
@@ -49,6 +50,20 @@ def test_an_index_that_is_mapped_is_neither_replaced_nor_missed(tmp_path, monkey
         assert reader.search(VECTORS[2:3], 1) == [{2: 1.0}] and not reader._recent.ntotal
     add(writer, 3)
     assert len(list(tmp_path.glob("*.faiss"))) == 1
+
+
+def test_on_windows_a_reader_only_delays_a_replacement(tmp_path, monkeypatch):
+    refusals, real = [PermissionError()] * 2, Path.replace
+
+    def replace(draft, path):
+        if refusals:
+            raise refusals.pop()
+        return real(draft, path)
+
+    monkeypatch.setattr(Path, "replace", replace)
+    monkeypatch.setattr(sys, "platform", "win32")
+    write_note(tmp_path / "note.json", serial=1)
+    assert read_note(tmp_path / "note.json") == {"serial": 1}
 
 
 @pytest.fixture
