@@ -26,7 +26,8 @@ def _locate(package: str, file: str) -> Path | None:
 
 def share_runtime() -> None:
     """Call it before any of the three is imported. It also mends what an upgrade has undone."""
-    if sys.platform != "darwin" or not (shared := _locate(*SHARED)):
+    shared = _locate(*SHARED) if sys.platform == "darwin" else None
+    if not shared:
         return
     for copy in filter(None, (_locate(*place) for place in COPIES)):
         if copy.resolve() != shared.resolve():

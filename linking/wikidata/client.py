@@ -68,7 +68,7 @@ class Client:
 
         def read(reply: Any) -> dict[str, str]:
             return {
-                part(part(item, "sitelinks"), site).get("title"): item["id"]
+                part(part(item, "sitelinks"), site).get("title", ""): item["id"]
                 for item in reply["entities"].values()
                 if "missing" not in item
             }
@@ -94,11 +94,9 @@ class Client:
         asked = ids[:size]
 
         def read(reply: Any) -> dict[str, Item]:
-            if found := {
-                id: dict(reply["entities"][id]) for id in asked if id in reply["entities"]
-            }:
-                return found
-            raise LookupError("none of the items")
+            if not (given := reply["entities"].keys() & set(asked)):
+                raise LookupError("none of the items")
+            return {id: dict(reply["entities"][id]) for id in given}
 
         parameters = {"action": "wbgetentities", "ids": "|".join(asked), "props": props}
         parameters |= {"languages": languages} if languages else {}

@@ -69,7 +69,7 @@ def trimmed(item: Item, language: str, also: Iterable[str] = ()) -> Item:
         for property in (*READ, *also)
         if (found := claims.get(property))
     }
-    links = {site: link if site == own else {} for site, link in part(item, "sitelinks").items()}
+    links = {site: link if site == own else None for site, link in part(item, "sitelinks").items()}
     return {**item, "claims": kept} | ({"sitelinks": links} if "sitelinks" in item else {})
 
 

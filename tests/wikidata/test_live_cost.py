@@ -1,6 +1,9 @@
 """Which names are asked about, and in how many requests."""
 
+import io
+
 import pytest
+from django.core.management import call_command
 
 from annotations.models import Job
 from annotations.services.authorities import fetching, open_names
@@ -127,3 +130,11 @@ def test_a_name_is_asked_in_its_letters_language(live, project, names, ask):
     ask()
     asked = {request["srsearch"].split()[0]: request["uselang"] for request in live.asked("query")}
     assert asked == {"parigi": "it", "dante": "it", "roma": "fr"}
+
+
+def test_forgetting_asks_afresh_and_updates_the_items(live, names, ask):
+    names("Roma")
+    assert (ask(), ask()) == (["roma"], [])
+    live.entities["Q220"] = Entity("Q220", "Roma", date="-0753")
+    call_command("wikidata", "forget", stdout=io.StringIO())
+    assert ask() == ["roma"] and knowledge_base().get(["Q220"])["Q220"].date == "-0753"

@@ -16,6 +16,7 @@ class Command(base.Command):
         on = actions.add_parser("on", help="switch live look-ups on", description=wikidata.NOTICE)
         on.add_argument("contact", help="your email address or web page")
         actions.add_parser("off", help="send nothing more to Wikidata")
+        actions.add_parser("forget", help="ask about all open names afresh")
         for name, purpose in (
             ("resolve", "turn VIAF, GND and GeoNames identifiers into QIDs"),
             ("refresh", "find merged and deleted items"),
@@ -25,7 +26,9 @@ class Command(base.Command):
     def handle(self, *args: Any, **options: Any) -> None:
         if options["action"] in ("resolve", "refresh"):
             return self._update(options["action"], options["project"])
-        if options["action"]:
+        if options["action"] == "forget":
+            wikidata.forget()
+        elif options["action"]:
             wikidata.set_contact(options.get("contact", ""))
         state = wikidata.connection()
         if state.contact:

@@ -53,6 +53,10 @@ class DatabaseCache:
             yield (value := orjson.loads(entry.get().value))
             entry.update(value=orjson.dumps(value).decode())
 
+    def clear(self, prefix: str) -> None:
+        """Empty the shelves whose names begin so."""
+        CacheEntry.objects.filter(shelf__startswith=prefix).delete()
+
     def prune(self) -> None:
         CacheEntry.objects.filter(expires_at__lt=time.time()).delete()
 

@@ -107,7 +107,7 @@ def _encoded_anywhere(encoder: str) -> dict[str, str]:
 
 def prepare_for_linking() -> None:
     """A job for vectors runs on one machine only. The others encode the same items here."""
-    catch_up()
+    try_catch_up()
     state, dense = knowledge_base().state(), vectors()
     if state.overlay and not dense.finished and dense.done >= state.base and encoder_in_use():
         try:

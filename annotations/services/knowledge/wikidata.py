@@ -90,6 +90,13 @@ def resume() -> None:
         request_identifiers(project)
 
 
+def forget() -> None:
+    """Have open names asked about afresh, and their items fetched again. The old items stay."""
+    for shelves in ("names ", "titles ", "items ", "identifiers", "by_"):
+        cache.clear(shelves)
+    resume()
+
+
 def _check_contact(address: str) -> None:
     validate = URLValidator(["http", "https"]) if "://" in address else EmailValidator()
     try:
