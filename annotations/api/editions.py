@@ -47,7 +47,10 @@ class DocumentSerializer(serializers.ModelSerializer):
             "date",
             "date_end",
             "date_source",
+            "language",
             "complete",
+            "tagging",
+            "tagging_fixed",
             "assignee",
         ]
 
@@ -89,6 +92,15 @@ class CompleteSerializer(Body):
     complete = serializers.BooleanField()
 
 
+class CompletenessSerializer(Body):
+    documents = serializers.ListField(child=row_id(), max_length=10_000)
+    complete = serializers.BooleanField(allow_null=True, help_text="Null: judge by the tags again.")
+
+
+class ChangedSerializer(serializers.Serializer):
+    changed = serializers.IntegerField(help_text="One without any marked name cannot be complete.")
+
+
 class AssignmentSerializer(Body):
     documents = serializers.ListField(child=row_id(), max_length=10_000)
     username = text(150, help_text="Empty for nobody.")
@@ -104,7 +116,7 @@ class DocumentFilter(filters.FilterSet):
 
     class Meta:
         model = Document
-        fields = ["format"]
+        fields = ["format", "language", "tagging"]
 
     def search(self, rows: QuerySet[Document], name: str, words: str) -> QuerySet[Document]:
         return rows.filter(documents.called(words))
@@ -158,6 +170,14 @@ class Documents(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
     def complete(self, data: Data) -> None:
         """Say that a person has been through all its names."""
         marking.set_complete(self.user, self.get_object(), **data)
+
+    @action(detail=False, methods=["post"], parser_classes=[JSONParser])
+    @operation(body=CompletenessSerializer, returns=ChangedSerializer)
+    def completeness(self, data: Data) -> dict[str, int]:
+        """Say which documents have all their names marked, and so teach the detector."""
+        chosen = self.project.documents.filter(pk__in=data["documents"])
+        changed = documents.count_as_complete(self.user, self.project, chosen, data["complete"])
+        return {"changed": changed}
 
     @action(detail=False, methods=["post"], parser_classes=[JSONParser])
     @operation(body=AssignmentSerializer)

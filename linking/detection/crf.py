@@ -5,43 +5,54 @@ score is a weight for its position plus a weight for its type, so that all types
 learned about the boundaries of names.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
+from itertools import product
 from operator import iadd
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from linking.detection.features import BITS
-from linking.detection.tokens import BREAK, Indices, Tokens
+from linking.detection.features import BITS, Rows
+from linking.detection.tokens import BREAK, Flags, Indices, Tokens
 from linking.records import TYPES
 
 Floats = NDArray[np.float32]
-Rows = NDArray[np.int32]
 
 FIRST, INNER, LAST, ALONE = range(4)
-COLUMNS = 4 + len(TYPES)
-_LABELS = [(place, type) for place in range(4) for type in range(len(TYPES))]
-_PARTS = np.zeros((len(_LABELS) + 1, COLUMNS), np.float32)
-"""The columns that make up each label. The last label is "outside", whose score is 0."""
-for _label, (_place, _type) in enumerate(_LABELS):
-    _PARTS[_label, [_place, 4 + _type]] = 1
-_OPEN = _PARTS[:, FIRST] + _PARTS[:, INNER]
-_GOES_ON = _PARTS[:, INNER] + _PARTS[:, LAST]
-_ALLOWED = np.outer(1 - _OPEN, 1 - _GOES_ON) + np.outer(_OPEN, _GOES_ON) * (
-    _PARTS[:, 4:] @ _PARTS[:, 4:].T
-)
-
+_OPENING, _CLOSING = '"«»„“[(', ".'’\"«»“”])?!"
+"""The signs with which a name may begin, and end."""
 _NEVER = -1000
 WINDOW = 32
 MARGIN = 16
 BATCH = 48
 
 
-def zero_weights() -> Floats:
-    return np.zeros((2**BITS, COLUMNS), np.float32)
+def zero_weights(types: int = len(TYPES)) -> Floats:
+    """Four columns for the positions, then one for each type."""
+    return np.zeros((2**BITS, 4 + types), np.float32)
+
+
+def with_types(weights: Floats, types: int) -> Floats:
+    """A new type starts from what the others have in common."""
+    common = weights[:, 4:].mean(axis=1, keepdims=True)
+    return np.hstack([weights, common.repeat(4 + types - weights.shape[1], axis=1)])
+
+
+@cache
+def _labels(columns: int) -> tuple[Floats, Floats]:
+    """The columns that make up each label, and which label may follow which.
+
+    The last label is "outside", whose score is 0.
+    """
+    parts = np.zeros((4 * (columns - 4) + 1, columns), np.float32)
+    for label, pair in enumerate(product(range(4), range(4, columns))):
+        parts[label, list(pair)] = 1
+    opened, goes_on = parts[:, FIRST] + parts[:, INNER], parts[:, INNER] + parts[:, LAST]
+    same_type = parts[:, 4:] @ parts[:, 4:].T
+    return parts, np.outer(1 - opened, 1 - goes_on) + np.outer(opened, goes_on) * same_type
 
 
 def _matrix(rows: Rows, size: int) -> csr_array:
@@ -51,17 +62,18 @@ def _matrix(rows: Rows, size: int) -> csr_array:
 
 def _marginals(scores: Floats) -> Floats:
     """Each column's probability, for scores shaped (position, window, column)."""
-    labels = scores @ _PARTS.T
+    parts, allowed = _labels(scores.shape[2])
+    labels = scores @ parts.T
     odds = np.exp((labels - labels.max(axis=2, keepdims=True)).clip(min=-30))
-    ones = np.ones((len(_PARTS), 1), np.float32)
+    ones = np.ones((len(parts), 1), np.float32)
     forward, backward = odds.copy(), np.ones_like(odds)
     for i in range(1, len(odds)):
-        forward[i] *= forward[i - 1] @ _ALLOWED
+        forward[i] *= forward[i - 1] @ allowed
         forward[i] /= forward[i] @ ones
-        backward[-i - 1] = (backward[-i] * odds[-i]) @ _ALLOWED.T
+        backward[-i - 1] = (backward[-i] * odds[-i]) @ allowed.T
         backward[-i - 1] /= backward[-i - 1] @ ones
     both = forward * backward
-    return both / (both @ ones) @ _PARTS
+    return both / (both @ ones) @ parts
 
 
 def predict(weights: Floats, tokens: Tokens, features: Iterable[Rows]) -> Floats:
@@ -69,38 +81,51 @@ def predict(weights: Floats, tokens: Tokens, features: Iterable[Rows]) -> Floats
     scores = reduce(iadd, (weights.take(rows, axis=0) for rows in features))
     scores[tokens.where(lambda word: word == BREAK), :4] = _NEVER
     scores[tokens.where(lambda word: not word[0].isalpha()), ALONE] = _NEVER
-    scores[tokens.where(lambda word: not word[0].isalnum()), FIRST] = _NEVER
-    scores[tokens.where(lambda word: not word[0].isalnum() and word not in ".'’"), LAST] = _NEVER
+    scores[tokens.where(lambda word: not word[0].isalnum() and word not in _OPENING), FIRST] = (
+        _NEVER
+    )
+    scores[tokens.where(lambda word: not word[0].isalnum() and word not in _CLOSING), LAST] = _NEVER
     step = 4 * WINDOW
     places = np.arange(-MARGIN, step + MARGIN)[:, None] + np.arange(0, len(scores), step)
     windows = _marginals(scores.take(places, axis=0, mode="wrap"))[MARGIN:-MARGIN]
-    return windows.swapaxes(0, 1).reshape(-1, COLUMNS)[: len(scores)]
+    return windows.swapaxes(0, 1).reshape(-1, scores.shape[1])[: len(scores)]
 
 
-def spans(probabilities: Floats, least: float) -> Iterator[tuple[float, int, int, str]]:
-    """The probability, first token, length and type of every name at least that likely."""
-    begins = probabilities[:, FIRST] + probabilities[:, ALONE]
-    for first in np.flatnonzero(begins >= least).tolist():
-        type = TYPES[probabilities[first, 4:].argmax()]
-        if probabilities[first, ALONE] >= least:
-            yield probabilities[first, ALONE], first, 1, type
+def spans(probabilities: Floats, least: float) -> Iterator[tuple[int, int]]:
+    """The first token and length of every name at least that likely."""
+    yield from ((first, 1) for first in np.flatnonzero(probabilities[:, ALONE] >= least).tolist())
+    ending = _ending(probabilities)
+    for first in np.flatnonzero(probabilities[:, FIRST] >= least).tolist():
         reached = probabilities[first, FIRST]
         for last in range(first + 1, len(probabilities)):
-            if reached < least:
+            if reached * ending[last] >= least:
+                yield first, last - first + 1
+            if (reached := reached * (1 - ending[last])) < least:
                 break
-            inner, ends = probabilities[last, [INNER, LAST]] + 1e-9
-            if (whole := reached * ends / (inner + ends)) >= least:
-                yield whole, first, last - first + 1, type
-            reached *= inner / (inner + ends)
 
 
-def targets(tokens: Tokens) -> Floats:
+def span_probabilities(probabilities: Floats, first: Indices, last: Indices) -> Floats:
+    """The probability that each run of tokens is exactly one name."""
+    ending = _ending(probabilities)
+    going_on = np.cumsum(np.log1p(-ending.astype(float)))
+    within = np.exp(going_on[np.maximum(last - 1, first)] - going_on[first])
+    longer = probabilities[first, FIRST] * within * ending[last]
+    return np.where(first == last, probabilities[first, ALONE], longer).astype(np.float32)
+
+
+def _ending(probabilities: Floats) -> Floats:
+    """The probability that a name which has reached each token ends there."""
+    inner, last = probabilities[:, INNER] + 1e-9, probabilities[:, LAST] + 1e-9
+    return (last / (inner + last)).clip(max=1 - 1e-6)
+
+
+def targets(tokens: Tokens, types: Sequence[str]) -> Floats:
     """The gold labels, shaped like `predict`. An untyped name has NaN types: no gradient."""
-    wanted = np.zeros((len(tokens), COLUMNS), np.float32)
+    wanted = np.zeros((len(tokens), 4 + len(types)), np.float32)
     for first, length, type in tokens.mentions():
         places = [FIRST, *[INNER] * (length - 2), LAST] if length > 1 else [ALONE]
         wanted[range(first, first + length), places] = 1
-        wanted[first : first + length, 4:] = [t == type for t in TYPES] if type in TYPES else np.nan
+        wanted[first : first + length, 4:] = [t == type for t in types] if type in types else np.nan
     return wanted
 
 
@@ -122,20 +147,22 @@ def fit(
     rows: Rows,
     groups: Indices,
     wanted: Floats,
+    among: Flags,
     config: FitOptions,
     report: Callable[[int], None],
 ) -> Floats:
-    """AdaGrad from `start`. Weights of features that the text lacks stay as they are."""
+    """AdaGrad from `start`, on the tokens `among`. Weights of absent features stay as they are."""
     random = np.random.default_rng(0)
     weights, squares = start.copy(), np.full(len(start), config.damping, np.float32)
     slot = np.zeros(len(start), np.int32)
-    named = wanted[:, :4].sum(axis=1) > 0
+    named = among & (wanted[:, :4].sum(axis=1) > 0)
     keep = random.random((2**16, rows.shape[1]), np.float32) >= config.dropout
     for epoch in range(config.epochs):
         report(epoch)
         rate = config.rate * min(1, 2 * (1 - epoch / config.epochs))
         firsts = np.arange(0, len(rows), WINDOW) + random.integers(WINDOW)
         windows = (random.permutation(firsts)[:, None] + np.arange(WINDOW)) % len(rows)
+        windows = windows[among[windows].any(axis=1)]
         has_name = named[windows].max(axis=1)
         chosen = has_name | (random.random(len(windows)) < config.negative_share)
         windows = windows[chosen]
@@ -153,10 +180,13 @@ def fit(
             slot[used] = np.arange(len(used))
             matrix = _matrix(slot.take(batch), len(used))
             current = weights.take(used, axis=0)
-            got = _marginals((matrix @ current).reshape(*places.shape, COLUMNS))
-            error = np.nan_to_num(got - wanted[places]) * worth[at : at + BATCH, None]
-            gradient = matrix.T @ error.reshape(-1, COLUMNS)
-            squares[used] += np.einsum("ij,ij->i", gradient, gradient) / COLUMNS
+            got = _marginals((matrix @ current).reshape(*places.shape, -1))
+            error = (
+                np.nan_to_num(got - wanted[places])
+                * (worth[at : at + BATCH] * among[places])[..., None]
+            )
+            gradient = matrix.T @ error.reshape(places.size, -1)
+            squares[used] += np.einsum("ij,ij->i", gradient, gradient) / start.shape[1]
             weights[used] = current - gradient * (rate / np.sqrt(squares[used]))[:, None]
             weights[0] = 0
     return weights

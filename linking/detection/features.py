@@ -1,8 +1,7 @@
 """The features of each token, hashed to rows of the table of weights."""
 
-import re
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from typing import Any
 
@@ -10,34 +9,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linking.detection import gazetteer
-from linking.detection.lexicon import german_nouns, greetings, word_class
-from linking.detection.names import LOWERED, SEEN, WORD, WRITTEN, Counts, NameCounts
+from linking.detection.evidence import Evidence, tagged_and_seen
+from linking.detection.lexicon import word_class
+from linking.detection.names import SEEN, STEMMED, WORD, WORD_STEM, WRITTEN, Counts
+from linking.detection.register import SURNAME
 from linking.detection.tokens import BREAK, Hashes, Indices, Tokens, digest, mix, shift
-from linking.kb import KnowledgeBase
 from linking.text import fold
 
-BITS = 19
+BITS = 20
 """The table has 2 ** BITS rows. Row 0 stands for an absent feature and stays zero."""
-FORM, LEXICAL, PROJECT, KB = range(4)
+SPARE_BITS = 31 - BITS
+"""A feature's identifier has this many more bits than the number of its row."""
+FORM, LEXICAL, PROJECT, KB, REGISTER = range(5)
 """Groups of features. Training hides whole groups, so that the tagger can do without them."""
-KB_NAME_TOKENS = 6
 
+Rows = NDArray[np.int32]
 Feature = tuple[int, Hashes]
 _AFFIXES = (*(slice(n) for n in (3, 4, 5)), *(slice(-n, None) for n in (1, 2, 3, 4)))
-_REPEAT = re.compile(r"(.)\1+")
-
-
-def _shape(word: str) -> str:
-    """The pattern of a word: "Roma" gives "Xx", "ONU" gives "XX" and "1821" gives "d4"."""
-    if word.isdigit():
-        return f"d{min(len(word), 5)}"
-    if not word[:1].isalnum():
-        return {"’": "'", "“": "«", "„": "«", "”": "»", "–": "-", "—": "-"}.get(word, word)
-    if word.isupper():
-        return "I" if set(word) <= set("IVXLC") else "X" * min(len(word), 2)
-    return _REPEAT.sub(
-        r"\1", "".join("X" if c.isupper() else "d" if c.isdigit() else "x" for c in word)
-    )[:3]
 
 
 def _is_capital(word: str) -> bool:
@@ -117,34 +105,33 @@ def _spread(size: int, first: Indices, length: Indices, *values: NDArray[Any]) -
 
 def _grades(counts: Counts) -> tuple[Indices, Indices, Indices]:
     """How often a phrase is tagged when it occurs, how sure that share is, and its usual type."""
-    tagged, seen = counts[:, :SEEN].sum(axis=1), counts[:, SEEN]
+    tagged, seen = tagged_and_seen(counts)
     share = np.digitize(tagged / np.maximum(seen, 1), [1e-9, 0.05, 0.2, 0.4, 0.6, 0.8, 0.99])
-    types = np.where(tagged > 0, counts[:, :SEEN].argmax(axis=1), SEEN)
+    typed = counts[:, : SEEN - 1]
+    types = np.where(typed.any(axis=1), typed.argmax(axis=1) + 1, 0)
     return share, np.digitize(seen, [1, 2, 4, 12]), types
 
 
-def _project_features(
-    tokens: Tokens, shape: Hashes, names: NameCounts, counted: bool
-) -> Iterator[Feature]:
-    present = np.full(len(tokens), len(names.keys) > 0)
-    found, counts = names.find(tokens, WORD, counted)
-    every = np.zeros((len(tokens), SEEN + 1), np.int32)
-    every[found.first] = counts
-    share, sure, types = _grades(every)
+def _project_features(evidence: Evidence) -> Iterator[Feature]:
+    shape = evidence.shape
+    present = np.full(len(shape), evidence.names.size > 0)
+    share, sure, types = _grades(evidence.word_counts(WORD))
+    stem_share, stem_sure, _ = _grades(evidence.word_counts(WORD_STEM))
     word = mix(share, sure, shape)
     for value in (
         word,
         mix(share // 3, types, shape),
         mix(shift(word, -1), shape),
         mix(shift(word, 1), shape),
+        mix(stem_share, stem_sure, sure > 0, shape),
     ):
         yield PROJECT, _only(present, value)
-    for kind in (WRITTEN, LOWERED):
-        found, counts = names.find(tokens, kind, counted)
+    for kind in (WRITTEN, STEMMED):
+        found, counts = evidence.counts[kind]
         share, sure, types = _grades(counts)
         for chosen in (share > 0, share > 3):
             graded, typed = _spread(
-                len(tokens),
+                len(shape),
                 found.first[chosen],
                 found.length[chosen],
                 mix(share, sure)[chosen],
@@ -159,35 +146,74 @@ def _project_features(
             yield PROJECT, _only(typed > 0, mix(typed, shift(shape, offset), near > 0))
 
 
-def _kb_names(tokens: Tokens, kb: KnowledgeBase) -> list[tuple[int, int, int, int]]:
-    """The first token, length, types and fame of each capitalised phrase that names an entity."""
-    folded = [fold(word) for word in tokens.vocabulary]
-    joins = {index for index, word in enumerate(tokens.vocabulary) if word in set("'’-.")}
-    words, phrases = tokens.word.tolist(), []
-    for first in np.flatnonzero(tokens.where(_is_capital)).tolist():
-        parts = []
-        for length, word in enumerate(words[first : first + KB_NAME_TOKENS], 1):
-            if folded[word]:
-                parts.append(folded[word])
-                phrases.append((first, length, " ".join(parts)))
-            elif word not in joins:
-                break
-    named = kb.named({phrase for _, _, phrase in phrases})
-    return [
-        (first, length, named[phrase][0], int(4 * named[phrase][1]))
-        for first, length, phrase in phrases
-        if phrase in named
-    ]
-
-
-def _kb_features(tokens: Tokens, shape: Hashes, kb: KnowledgeBase | None) -> Iterator[Feature]:
-    found = _kb_names(tokens, kb) if kb else []
-    first, length, types, fame = np.array(found, np.intp).reshape(-1, 4).T
-    typed, famed = _spread(len(tokens), first, length, types, mix(fame, length.clip(max=3), types))
+def _kb_features(evidence: Evidence) -> Iterator[Feature]:
+    shape = evidence.shape
+    first, length, types, fame = evidence.kb_names.T
+    typed, famed = _spread(len(shape), first, length, types, mix(fame, length.clip(max=3), types))
     yield KB, typed
     yield KB, famed
     for offset in (-1, 1):
         yield KB, _only(typed > 0, mix(typed, shape, shift(shape, offset)))
+
+
+def _register_features(evidence: Evidence) -> Iterator[Feature]:
+    shape, type_hash = evidence.shape, cache(lambda type: digest(type) >> 8)
+    table = [
+        (*match[:3], match.form.part, type_hash(match.form.type)) for match in evidence.matches
+    ]
+    first, length, closeness, part, types = np.array(table, np.intp).reshape(-1, 5).T
+    capitals = np.cumsum(evidence.capital)
+    capitals = (capitals[first + length - 1] - capitals[first - 1]).clip(max=2)
+    size = np.digitize(length, [2, 3, 5])
+    graded, typed, parted = _spread(
+        len(shape),
+        first,
+        length,
+        mix(closeness, part, size, capitals),
+        mix(types, part > SURNAME, capitals, closeness > 1),
+        mix(types, part, closeness, size > 0),
+    )
+    # Whether the project's other documents know the word, and tag it.
+    tagged, seen = tagged_and_seen(evidence.word_counts(WORD_STEM))
+    usage = np.digitize((tagged + 0.5) / (seen + 1), [0.05, 0.2, 0.5, 0.51, 0.8])
+    usage += 8 * (evidence.names.size > 0)
+    listed = typed > 0
+    yield REGISTER, graded
+    yield REGISTER, typed
+    yield REGISTER, _only(listed, mix(parted, shape))
+    yield REGISTER, _only(listed, mix(graded, usage))
+    yield REGISTER, _only(listed, mix(typed, usage))
+    present = np.full(len(shape), bool(evidence.resources.register.types))
+    yield REGISTER, _only(present & ~listed, mix(shape, usage))
+    for offset in (-1, 1):
+        near = shift(typed, offset)
+        yield REGISTER, _only(listed, mix(typed, shift(shape, offset), near > 0))
+        yield REGISTER, _only(near > 0, mix(near, shape, listed))
+        yield REGISTER, _only(listed, mix(typed, shift(evidence.tokens.lowered, offset)))
+        yield REGISTER, _only(near > 0, mix(near, evidence.tokens.lowered))
+    near_misses = np.where(listed, 0, evidence.near_misses)
+    yield REGISTER, _only(near_misses > 0, mix(near_misses, shape))
+    yield REGISTER, _only(near_misses > 0, mix(near_misses, usage))
+    yield REGISTER, _only(listed, mix(parted, evidence.language))
+    joined = _same_entry(evidence)
+    yield REGISTER, _only(joined > 0, mix(joined, shape))
+
+
+def _same_entry(evidence: Evidence) -> Indices:
+    """Runs of capitalised words and initials that one entry's names hold, in any order.
+
+    1 marks a token that joins the next, 2 one that joins the last, and 3 both.
+    """
+    tokens, register = evidence.tokens, evidence.resources.register
+    shares = cache(lambda a, b: bool(register.sharing([tokens.folded[a], tokens.folded[b]])))
+    places = np.flatnonzero(evidence.capital & tokens.where(lambda word: not word_class(word)))
+    near = np.flatnonzero(np.diff(places) <= 3)
+    words, joined = tokens.word.tolist(), np.zeros(len(tokens), np.intp)
+    for left, right in zip(places[near].tolist(), places[near + 1].tolist(), strict=True):
+        if all(words[left:right]) and shares(words[left], words[right]):
+            joined[left:right] |= 1
+            joined[left + 1 : right + 1] |= 2
+    return joined
 
 
 def _document_features(tokens: Tokens, shape: Hashes) -> Iterator[Feature]:
@@ -209,26 +235,32 @@ def _document_features(tokens: Tokens, shape: Hashes) -> Iterator[Feature]:
         yield FORM, mix(shape, *(shift(shape, side * step) for step in (1, 2, 3)))
 
 
-def extract(
-    tokens: Tokens, names: NameCounts, kb: KnowledgeBase | None, counted: bool = False
-) -> Iterator[tuple[int, NDArray[np.int32]]]:
-    """Each feature's group, and its row of weights for each token."""
-    shape = tokens.hashed(_shape)
-    shape[(german_nouns(tokens) | greetings(tokens)) & (shape == digest("Xx"))] = digest("x")
+def _language_features(evidence: Evidence) -> Iterator[Feature]:
+    """What a capital means depends on the document's language, and on the kind of line."""
+    tokens, shape = evidence.tokens, evidence.shape
+    kind, own = tokens.hashed(lambda word: word_class(word) or ""), mix(shape, evidence.language)
+    yield FORM, mix(own, kind, gazetteer.grades_of(tokens) > 0)
+    for side in (-1, 1):
+        yield FORM, mix(own, shift(kind, side), shift(shape, side))
+    line = np.cumsum(tokens.word == 0)
+    width = np.digitize(np.bincount(line)[line], [4, 8, 16, 40])
+    lines_before = line - line[tokens.bounds[:-1]][tokens.document]
+    place = np.digitize(lines_before, [2, 4, 8])
+    yield FORM, mix(shape, kind, width)
+    yield FORM, _only(width < 3, mix(shape, place, shift(tokens.word == 0, -1)))
+    yield LEXICAL, _only(width < 3, mix(tokens.lowered, place))
+    yield LEXICAL, mix(tokens.stems, evidence.capital)
+
+
+def identifiers(evidence: Evidence) -> Iterator[tuple[int, Rows]]:
+    """Each feature's group, and a hash of its value for each token; 0 where it is absent."""
     features = chain(
-        _text_features(tokens, shape),
-        _project_features(tokens, shape, names, counted),
-        _kb_features(tokens, shape, kb),
-        _document_features(tokens, shape),
+        _text_features(evidence.tokens, evidence.shape),
+        _project_features(evidence),
+        _kb_features(evidence),
+        _register_features(evidence),
+        _document_features(evidence.tokens, evidence.shape),
+        _language_features(evidence),
     )
     for number, (group, values) in enumerate(features):
-        rows = mix(values, number, 0) >> np.uint64(64 - BITS)
-        yield group, rows.astype(np.int32) * (values > 0)
-
-
-def for_training(
-    tokens: Tokens, names: NameCounts, kb: KnowledgeBase | None, most: int
-) -> tuple[NDArray[np.int32], Indices]:
-    """The feature matrix of the first `most` training tokens, and the group of each column."""
-    columns = [(group, rows[:most].copy()) for group, rows in extract(tokens, names, kb, True)]
-    return np.stack([rows for _, rows in columns], axis=1), np.array([g for g, _ in columns])
+        yield group, (mix(values, number, 0) >> np.uint64(33)).astype(np.int32) * (values > 0)

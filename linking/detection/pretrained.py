@@ -8,10 +8,11 @@ import torch
 import transformers
 
 from linking.dense.pretrained import device, load_pretrained, load_tokenizer
+from linking.detection.evidence import Resources
 from linking.detection.names import NameCounts
-from linking.detection.tokens import Tokens
+from linking.detection.setting import Choice
+from linking.detection.tokens import Tokens, annotated_text
 from linking.errors import DelicateError
-from linking.kb import KnowledgeBase
 from linking.records import Document, Mention
 from linking.sequences import chunks
 
@@ -22,18 +23,18 @@ _TYPES = {
     "WORK": ("WORK", "WORK_OF_ART", "CREATIVE_WORK", "ART", "TITLE"),
 }
 _TYPE_OF = {label: type for type, labels in _TYPES.items() for label in labels}
-_PROMPTS = {"person": "PER", "location": "LOC", "organization": "ORG", "work": "WORK"}
 BATCH = 8
 
 
-def load(kind: str, source: str) -> "WindowedDetector":
-    return Gliner(source) if kind == "gliner" else TokenClassifier(source)
+def load(choice: Choice) -> "WindowedDetector":
+    return Gliner(choice) if choice.kind == "gliner" else TokenClassifier(choice.source)
 
 
 class WindowedDetector(ABC):
     """Reads a long text in overlapping windows, and keeps the names in the middle of each."""
 
     names = NameCounts()
+    containers: tuple[str, ...] = ()
     tokenizer: Any
     size: int
     """How many of the tokenizer's pieces fit in a window."""
@@ -42,12 +43,12 @@ class WindowedDetector(ABC):
     def read(self, texts: list[str]) -> list[list[Mention]]:
         """The names in each of some texts that fit in a window."""
 
-    def propose(self, tokens: Tokens, kb: KnowledgeBase | None) -> list[list[Mention]]:
+    def propose(self, tokens: Tokens, resources: Resources) -> list[list[Mention]]:
         found: list[list[Mention]] = [[] for _ in tokens.documents]
         windows = [
-            (mentions, document.text[start:end], start, own)
-            for mentions, document in zip(found, tokens.documents, strict=True)
-            for start, end, own in self._windows(document.text)
+            (mentions, text[start:end], start, own)
+            for mentions, text in zip(found, map(annotated_text, tokens.documents), strict=True)
+            for start, end, own in self._windows(text)
         ]
         for batch in chunks(windows, BATCH):
             with torch.inference_mode():
@@ -120,20 +121,24 @@ class TokenClassifier(WindowedDetector):
 
 
 class Gliner(WindowedDetector):
-    def __init__(self, source: str) -> None:
+    def __init__(self, choice: Choice) -> None:
         try:
             from gliner import GLiNER
         except ImportError as error:
             raise DelicateError(
                 "GLiNER is not installed. Install DELICATE with its extra: delicate[gliner]."
             ) from error
-        self.model = load_pretrained(GLiNER, source).to(device()).eval()
+        self.types = {prompt: type for type, prompt in choice.prompts.items()}
+        self.threshold = choice.threshold
+        self.model = load_pretrained(GLiNER, choice.source).to(device()).eval()
         self.tokenizer = self.model.data_processor.transformer_tokenizer
         # GLiNER cuts a text off at max_len words, and a word is at least one piece.
         self.size = min(self.model.config.max_len, 384) * 3 // 4
 
     def read(self, texts: list[str]) -> list[list[Mention]]:
         return [
-            [Mention(name["start"], name["end"], _PROMPTS[name["label"]]) for name in names]
-            for names in self.model.inference(texts, list(_PROMPTS), batch_size=BATCH)
+            [Mention(name["start"], name["end"], self.types[name["label"]]) for name in names]
+            for names in self.model.inference(
+                texts, list(self.types), threshold=self.threshold, batch_size=BATCH
+            )
         ]

@@ -2,26 +2,27 @@
 
 import zipfile
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from linking.detection import crf, features
+from linking.detection.classifier import SpanClassifier
+from linking.detection.evidence import Evidence, Resources
 from linking.detection.names import NameCounts
+from linking.detection.spans import Candidates
 from linking.detection.tokens import Tokens
 from linking.errors import DelicateError, OutdatedModel
 from linking.files import replacing
-from linking.kb import KnowledgeBase
 from linking.records import Mention
 
-FORMAT = 1
+FORMAT = 2
 """Raise it whenever the features change: weights mean nothing under other hashes."""
 SHIPPED = Path(__file__).parents[1] / "data" / "tagger.npz"
-LEAST_PROBABILITY = 0.4
-LEAST_PROBABILITY_UNADAPTED = 0.2
-"""The best threshold is about half the F1, so an unadapted tagger needs a lower one."""
 _STEP = np.float32(1 / 64)
 """Weights are stored as multiples of this."""
 
@@ -33,33 +34,68 @@ def rounded(weights: crf.Floats) -> crf.Floats:
 
 @dataclass(frozen=True, eq=False)
 class Tagger:
+    """A CRF finds candidate spans, and a classifier gives each its probability."""
+
     weights: crf.Floats
+    classifier: SpanClassifier
     names: NameCounts = field(default_factory=NameCounts)
+    endings: tuple[str, ...] = ()
+    """Those that the project leaves outside its tags, such as the "er" of "Wiener"."""
+    containers: tuple[str, ...] = ()
+    """The types of unlinked tags, such as headings, within which the project tags names."""
     trial: "Tagger | None" = None
     """The same tagger, trained without the held-out documents.
 
-    A new tagger is compared with this one, since the full tagger has seen the test set.
+    A new tagger is compared with this one, since the full tagger has seen the test set. That of the
+    shipped tagger has only common features, which recall no document, and training starts from it.
     """
 
-    def propose(self, tokens: Tokens, kb: KnowledgeBase | None) -> list[list[Mention]]:
-        rows = (rows for _, rows in features.extract(tokens, self.names, kb))
-        least = LEAST_PROBABILITY if len(self.names.keys) else LEAST_PROBABILITY_UNADAPTED
-        spans = sorted(crf.spans(crf.predict(self.weights, tokens, rows), least), reverse=True)
-        return tokens.by_document(span[1:] for span in spans)
+    def candidates(self, tokens: Tokens, resources: Resources) -> Candidates:
+        evidence = Evidence(tokens, self.names.with_known(resources.known), resources)
+        rows = (column >> features.SPARE_BITS for _, column in features.identifiers(evidence))
+        return Candidates.find(evidence, crf.predict(self.weights, tokens, rows))
+
+    def propose(self, tokens: Tokens, resources: Resources) -> list[list[Mention]]:
+        candidates = self.candidates(tokens, resources)
+        return candidates.mentions(self.classifier.predict(candidates.features()), self.endings)
+
+    def _arrays(self) -> dict[str, Any]:
+        used = rounded(self.weights).any(axis=1)
+        return self.classifier._asdict() | {
+            "used": np.packbits(used),
+            "weights": np.rint(self.weights[used] / _STEP).astype(np.int16).T.copy(),
+            "keys": self.names.keys,
+            "counts": self.names.counts,
+            "types": np.array(self.names.types, str),
+            "size": np.array(self.names.size),
+            "endings": np.array(self.endings, str),
+            "containers": np.array(self.containers, str),
+        }
+
+    @classmethod
+    def _from_arrays(cls, stored: Mapping[str, Any], prefix: str = "") -> "Tagger":
+        def read(name: str) -> Any:
+            return stored[prefix + name]
+
+        types = tuple(read("types").tolist())
+        weights = crf.zero_weights(len(types))
+        weights[np.unpackbits(read("used")) > 0] = read("weights").T * _STEP
+        has_trial = f"{prefix}trial_weights" in stored
+        return cls(
+            weights,
+            SpanClassifier(*map(read, SpanClassifier._fields)),
+            NameCounts(read("keys"), read("counts"), types, int(read("size"))),
+            tuple(read("endings").tolist()),
+            tuple(read("containers").tolist()),
+            cls._from_arrays(stored, "trial_") if has_trial else None,
+        )
 
     def save(self, path: Path) -> None:
         """Write a zip of plain arrays. Each carries a checksum, which `load` verifies."""
-        stored: dict[str, np.ndarray] = {"format": np.array(FORMAT)}
-        for prefix, tagger in (("", self), ("trial_", self.trial or self)):
-            used = rounded(tagger.weights).any(axis=1)
-            stored |= {
-                f"{prefix}used": np.packbits(used),
-                f"{prefix}weights": np.rint(tagger.weights[used] / _STEP).astype(np.int16).T.copy(),
-                f"{prefix}keys": tagger.names.keys,
-                f"{prefix}counts": tagger.names.counts,
-            }
+        trial = self.trial._arrays() if self.trial else {}
+        stored = self._arrays() | {f"trial_{name}": array for name, array in trial.items()}
         with replacing(path) as draft, draft.open("wb") as file:
-            np.savez_compressed(file, allow_pickle=False, **stored)
+            np.savez_compressed(file, allow_pickle=False, format=np.array(FORMAT), **stored)
 
     @classmethod
     def load(cls, path: Path) -> "Tagger":
@@ -69,13 +105,7 @@ class Tagger:
                     raise OutdatedModel(
                         f"The tagger {path} was written by another version of DELICATE. Retrain."
                     )
-
-                def read(prefix: str) -> tuple[crf.Floats, NameCounts]:
-                    weights, used = crf.zero_weights(), np.unpackbits(stored[f"{prefix}used"]) > 0
-                    weights[used] = stored[f"{prefix}weights"].T * _STEP
-                    return weights, NameCounts(stored[f"{prefix}keys"], stored[f"{prefix}counts"])
-
-                return cls(*read(""), trial=cls(*read("trial_")))
+                return cls._from_arrays(stored)
         except (OSError, KeyError, ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise DelicateError(f"The tagger {path} is missing or damaged: {error}") from error
 

@@ -3,21 +3,29 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from linking.kb.spelling import skeleton
 from linking.records import Document, Mention
-from linking.text import Taken
+from linking.text import Taken, fold
 
 Hashes = NDArray[np.uint64]
 Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
 
 # Combining accents and soft hyphens belong to their word; other invisible marks are no tokens.
-_TOKEN = re.compile(r"[^\W_](?:[^\W_]|[\u0300-\u036f\u00ad])*|[^\s\u200b-\u200f\ufeff]|\n")
+# Words that a transcription has run together part again: "DublinI", "KRAUSWien", "Paris10".
+_TOKEN = re.compile(
+    r"\d+(?=[A-ZÀ-Þ])|[A-ZÀ-Þ]{3,}(?=[A-ZÀ-Þ][a-zß-ÿ]{3})"
+    r"|[^\W_](?:(?!(?<=[a-zß-ÿ]{3})[A-ZÀ-Þ]|(?<=[a-zß-ÿ]{5})\d)[^\W_]|[\u0300-\u036f\u00ad])*"
+    r"|[^\s\u200b-\u200f\ufeff]|\n"
+)
+_ENDING = re.compile(r"(?<=[a-z]{3})(?:e[mnr]|[aeiou]m?|s)+$")
 # A line of this length was wrapped by whoever typed it, and its sentence goes on.
 _WRAPPED = re.compile(r"^(.{50,100})\n(?=\S)", re.MULTILINE)
 BREAK = "\n"
@@ -32,6 +40,39 @@ def digest(text: str) -> int:
 def _normalized(word: str) -> str:
     """NFC, with straight apostrophes and no soft hyphens."""
     return unicodedata.normalize("NFC", word).replace("’", "'").replace("\u00ad", "")
+
+
+@lru_cache(maxsize=2**17)
+def _folded(word: str) -> str:
+    return fold(word).replace(" ", "") if word[0].isalnum() else ""
+
+
+def words_of(name: str) -> tuple[str, ...]:
+    """The folded words of a name, as `Tokens.folded` would give them."""
+    return tuple(filter(None, map(_folded, _TOKEN.findall(name))))
+
+
+@lru_cache(maxsize=2**17)
+def stem(folded: str) -> str:
+    """What inflection and old spelling leave of a word: "Cöln", "Kölns" and "Kölner" agree."""
+    return _ENDING.sub("", skeleton(folded)) or folded
+
+
+def _unwrapped(text: str) -> str:
+    """Unless most lines are wrapped, a line of that length is a short paragraph."""
+    joined, wrapped = _WRAPPED.subn(r"\1 ", text)
+    lines = sum(bool(line.strip()) for line in text.split("\n"))
+    return joined if 2 * wrapped >= lines else text
+
+
+def annotated_text(document: Document) -> str:
+    """The text, with line breaks in place of the parts that the edition does not annotate."""
+    text, pieces, at = _unwrapped(document.text), [], 0
+    for start, end in sorted(document.skipped):
+        if end > (start := max(start, at)):
+            pieces += [text[at:start], "\n".ljust(end - start)]
+            at = end
+    return "".join(pieces) + text[at:]
 
 
 def mix(first: NDArray[Any], *others: NDArray[Any] | int) -> Hashes:
@@ -63,12 +104,13 @@ def without_overlaps(document: Document, proposed: Iterable[Mention]) -> list[Me
 class Tokens:
     def __init__(self, documents: Sequence[Document]) -> None:
         self.documents = documents
+        self.size = sum(len(document.text) for document in documents)
         vocabulary = {BREAK: 0}
         rows, lengths = [], []
         for document in documents:
             found = [
                 (vocabulary.setdefault(match[0], len(vocabulary)), *match.span())
-                for match in _TOKEN.finditer(_WRAPPED.sub(r"\1 ", document.text))
+                for match in _TOKEN.finditer(annotated_text(document))
             ]
             end = len(document.text)
             # Two breaks a side keep every feature within its own document.
@@ -101,6 +143,15 @@ class Tokens:
         return self.hashed(lambda word: _normalized(word).lower())
 
     @cached_property
+    def folded(self) -> list[str]:
+        """For each word of the vocabulary, lower-case ASCII; empty for punctuation."""
+        return list(map(_folded, self.vocabulary))
+
+    @cached_property
+    def stems(self) -> Hashes:
+        return self.hashed(lambda word: stem(_folded(word)) or word)
+
+    @cached_property
     def _word_in_document(self) -> Indices:
         return np.unique(mix(self.lowered, self.document), return_inverse=True)[1]
 
@@ -110,9 +161,9 @@ class Tokens:
         return (np.bincount(word, places) / np.bincount(word))[word]
 
     def mentions(self) -> Iterator[tuple[int, int, str]]:
-        """The first token, length and type of each mention that is made of whole tokens.
+        """The first token, length and type of each mention that begins with a token.
 
-        Of nested mentions only the outer one counts.
+        One that ends within a word covers that word. Of nested mentions only the outer one counts.
         """
         for index, document in enumerate(self.documents):
             low, high = self.bounds[index] + 2, self.bounds[index + 1] - 2
@@ -123,7 +174,7 @@ class Tokens:
                 stop = int(np.searchsorted(starts, mention.end))
                 if not free <= first < stop:
                     continue
-                if starts[first] >= mention.start and ends[stop - 1] <= mention.end:
+                if starts[first] >= mention.start:
                     free = stop
                     yield low + first, stop - first, mention.type
 

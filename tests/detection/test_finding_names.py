@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from linking.detection import detectors
 from linking.detection.detectors import detect, load_detector
-from linking.detection.setting import parse_setting
+from linking.detection.setting import Choice, parse_setting
 from linking.errors import DelicateError
 from linking.kb import KnowledgeBase
 from linking.records import TYPES, Document, Mention
@@ -73,6 +73,18 @@ def test_only_missed_names_are_proposed_in_a_tagged_document():
     assert found(LETTER, (tagged,)) == [("Vincenzo Monti", "PER"), ("Firenze", "LOC")]
 
 
+def test_nothing_is_proposed_in_a_part_that_is_not_annotated():
+    document = Document("d", LETTER * 2, skipped=((0, len(LETTER)),))
+    (names,) = detect(load_detector(), [document], {"Milano": "LOC"})
+    assert [name.start >= len(LETTER) for name in names] == [True] * 3
+
+
+def test_a_name_goes_on_over_a_wrapped_line_and_ends_at_a_paragraph():
+    opening = "Ieri sera abbiamo parlato a lungo, in casa, di Galileo"
+    assert found(f"{opening}\nGalilei e del suo processo.") == [("Galileo\nGalilei", "PER")]
+    assert found(f"{opening}\n\nFirenze, 3 maggio") == [("Galileo", "PER"), ("Firenze", "LOC")]
+
+
 def test_a_long_document_is_read_to_its_end():
     assert found(LETTER * 500) == found(LETTER) * 500
 
@@ -119,7 +131,18 @@ def test_names_are_ordered_apart_and_within_the_text(text, start):
 
 def test_the_setting():
     assert parse_setting(" ") is None
-    assert parse_setting(r"GLiNER: C:\models\one") == ("gliner", r"C:\models\one")
+    assert parse_setting(r"GLiNER: C:\models\one") == Choice("gliner", r"C:\models\one")
     for bad in ("dslim/bert-base-NER", "gliner:", "spacy:it"):
         with pytest.raises(DelicateError, match="is not a detector"):
             parse_setting(bad)
+
+
+def test_gliners_prompts_and_threshold():
+    choice = parse_setting('gliner:my models/one threshold=.7 ORG= ship="sailing vessel"')
+    prompts = {"PER": "person", "LOC": "location", "WORK": "work", "ship": "sailing vessel"}
+    assert choice == Choice("gliner", "my models/one", prompts, 0.7)
+    published = parse_setting("gliner:models/gliner_all_b4_e4/")
+    assert (published.prompts["WORK"], published.threshold) == ("opera", 0.9)
+    for bad in ("threshold=9", "threshold=nan", "threshold=0.0", "PER=work"):
+        with pytest.raises(DelicateError, match="GLiNER"):
+            parse_setting(f"gliner:one {bad}")

@@ -115,3 +115,5 @@ def test_gliner_reads_a_long_text_in_windows(tmp_path):
     names = found(load_detector(f"gliner:{tmp_path / 'gliner'}"), text)
     assert [surface for surface, _ in names] == text.split()
     assert {type for _, type in names} <= set(TYPES)
+    ships = load_detector(f"gliner:{tmp_path / 'gliner'} PER= LOC= ORG= WORK= ship=work")
+    assert found(ships, "Carlo") == [("Carlo", "ship")]

@@ -49,6 +49,31 @@ def test_a_handful_of_documents_teaches_a_convention(outcome):
     assert names(outcome.tagger, text) == [("Nettuno", "WORK")] != names(Tagger.shipped(), text)
 
 
+def test_a_project_teaches_its_own_types(tmp_path):
+    retrain(logbook(6, type="ship"), Tagger.shipped()).tagger.save(tmp_path / "tagger.npz")
+    text = "Da Genova. Oggi è partito il brigantino Nettuno col grano."
+    assert names(Tagger.load(tmp_path / "tagger.npz"), text) == [("Nettuno", "ship")]
+
+
+def test_a_part_that_is_not_annotated_teaches_nothing():
+    notes = "\nOggi è partito il brigantino Nettuno col grano." * 12
+    noted = [
+        replace(d, text=d.text + notes, skipped=((len(d.text), len(d.text + notes)),))
+        for d in logbook(6)
+    ]
+    tagger = retrain(noted, Tagger.shipped()).tagger
+    assert names(tagger, notes) == [("Nettuno", "WORK")] * 12
+
+
+def test_names_are_proposed_within_a_heading_only_where_the_edition_tags_them_there():
+    text, heading = "Viaggio a Genova\nOggi è piovuto.", Mention(0, 16, "WORK")
+    name = Mention(10, 16, "LOC", answer="Q1449")
+    tagger = retrain([Document(str(n), text, (heading, name)) for n in range(10)], Tagger.shipped())
+    new = [Document("new", text, (heading,))]
+    assert detect(tagger.tagger, new) == [(Mention(10, 16, "LOC"),)]
+    assert detect(Tagger.shipped(), new) == [()]
+
+
 def test_what_it_knew_is_not_forgotten(outcome):
     text = "Ieri sono partito da Milano con Vincenzo Monti, e domani sarò a Firenze."
     assert names(outcome.tagger, text) == names(Tagger.shipped(), text) != []
@@ -66,7 +91,7 @@ def test_a_worse_tagger_is_not_promoted(outcome):
 def test_the_active_tagger_does_not_win_from_memory(outcome, tmp_path):
     outcome.tagger.save(tmp_path / "tagger.npz")
     again = retrain(logbook(6), Tagger.load(tmp_path / "tagger.npz"))
-    assert again.promoted and again.metrics["f1"] == again.metrics["active_f1"]
+    assert again.promoted and again.metrics["compared_f1"] == again.metrics["active_f1"]
 
 
 def test_documents_keep_their_side_as_the_project_grows():
@@ -100,7 +125,7 @@ def test_a_saved_tagger_is_the_same_and_holds_no_text(outcome, tmp_path):
 def test_the_shipped_file_is_small_and_has_no_names():
     shipped = Tagger.shipped()
     assert SHIPPED.stat().st_size < 4_000_000
-    assert len(shipped.names.keys) == len(shipped.trial.names.keys) == 0
+    assert len(shipped.names.keys) == len(shipped.trial.names.keys) == len(shipped.endings) == 0
 
 
 @pytest.mark.parametrize(

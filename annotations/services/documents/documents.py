@@ -12,21 +12,41 @@ from django.db.models import Count, F, Q, QuerySet
 from annotations.formats import documents as formats
 from annotations.formats.core.dates import parse_date
 from annotations.formats.core.records import Format, ParsedDocument
-from annotations.models import Document, DocumentVersion, Mention, Project, Role, State
+from annotations.models import (
+    Batch,
+    Document,
+    DocumentVersion,
+    Mention,
+    Origin,
+    Project,
+    Role,
+    State,
+)
+from annotations.models.documents import Tagging
 from annotations.models.mentions import UNDECIDED
 from annotations.services.accounts import access
 from annotations.services.jobs import jobs, kinds
 from annotations.services.suggestions import freshness
 from linking.records import year_of
+from linking.sequences import chunks
 
 DATE_FIELDS = ["date", "date_end", "year", "date_source", "date_fixed"]
 CORRECTED = "Corrected by"
+# Every name in these is marked, so they teach the detector and get no proposals. Either an editor
+# has read the document through, or its file came fully tagged.
+COMPLETE = Q(complete=True) | Q(tagging=Tagging.FULL)
+# The detector may withdraw its own proposals until an editor has acted on them.
+UNTOUCHED = Q(origin=Origin.DETECTOR, revision=0)
+# Accepted proposals are no tags: they say nothing about the names that the detector missed.
+TAGS = Q(origin=Origin.MARKUP) | Q(decision__batch__kind=Batch.Kind.IMPORT)
 
 SHOW = {
     "": "All documents",
     "undecided": "With names to review",
     "decided": "With nothing to review",
-    "complete": "Marked complete",
+    "complete": "Complete",
+    "partial": "Partly tagged",
+    "untagged": "Untagged",
     "undated": "Without a date",
 }
 ORDERS = {"path": "Path", "date": "Date", "title": "Title"}
@@ -89,6 +109,43 @@ def correct_date(user: User | None, document: Document, text: str | None) -> Doc
     return document
 
 
+def put_tagging(chosen: QuerySet[Document], tagging: str) -> None:
+    """Proposals are withdrawn from fully tagged documents, and made again in the others."""
+    if tagging == Tagging.FULL:
+        Mention.objects.filter(UNTOUCHED, document__in=chosen).update(vanished=True)
+    else:
+        chosen.filter(tagging=Tagging.FULL).update(detected=False)
+    chosen.update(tagging=tagging)
+
+
+def count_as_complete(
+    user: User | None, project: Project, chosen: QuerySet[Document], complete: bool | None
+) -> int:
+    """Overrule the judgement of how fully some documents are tagged, or restore it with None.
+
+    A document in which no name is marked is never counted as complete this way: it would teach
+    the detector that its names are none. Returns how many documents were set.
+    """
+    access.require(user, project, Role.LEAD)
+    tagged = Q(pk__in=project.mentions.filter(TAGS).values("document"))
+    if complete:
+        chosen = chosen.filter(pk__in=project.mentions.exclude(UNTOUCHED).values("document"))
+    with project.locked():
+        pks = list(chosen.filter(project=project).values_list("pk", flat=True))
+        for some in (Document.objects.filter(pk__in=chunk) for chunk in chunks(pks, 5000)):
+            some.update(tagging_fixed=complete is not None)
+            if complete is False:
+                some.filter(complete=True).update(complete=False, detected=False)
+                put_tagging(some.filter(tagged), Tagging.PARTIAL)
+                put_tagging(some.exclude(tagged), Tagging.NONE)
+            else:
+                put_tagging(some, Tagging.FULL if complete else "")
+        jobs.enqueue(kinds.Detect(), project)
+        if pks and project.retrain_after:
+            jobs.enqueue(kinds.Retrain(), project, user)
+    return len(pks)
+
+
 def called(words: str) -> Q:
     """The documents that have these words in their title or path."""
     return Q(title__icontains=words) | Q(path__icontains=words)
@@ -107,7 +164,9 @@ def listed(
     conditions = {
         "undecided": waiting,
         "decided": ~waiting,
-        "complete": Q(complete=True),
+        "complete": COMPLETE,
+        "partial": Q(tagging=Tagging.PARTIAL) & ~COMPLETE,
+        "untagged": Q(tagging=Tagging.NONE) & ~COMPLETE,
         "undated": Q(year=None),
     }
     found = found.filter(conditions.get(show, Q()))

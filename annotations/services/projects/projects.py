@@ -12,6 +12,7 @@ from annotations.models import Job, Membership, Project, Role
 from annotations.services.accounts import access
 from annotations.services.database import project_tables
 from annotations.services.database.validation import save_valid
+from annotations.services.documents import languages
 from annotations.services.jobs import jobs, kinds
 from annotations.services.knowledge import wikidata
 from linking.detection.setting import parse_setting
@@ -104,6 +105,8 @@ def update(user: User | None, project: Project, **values: Any) -> None:
         setattr(project, name, values[name])
     with transaction.atomic():
         project.save(update_fields=changed)
+        if "language_fixed" in changed:
+            languages.follow_texts(project)
         if "language" in changed:
             wikidata.request_identifiers(project)
         if "detector" in changed:
