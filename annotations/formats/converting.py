@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from annotations.formats.core.markup import attributes
 from annotations.formats.core.markup_file import Unwritable
+from annotations.formats.core.names import legal_id
 from annotations.formats.core.placing import checked_span
 from annotations.formats.core.pointers import address, is_answer, qid_of
 from annotations.formats.core.records import (
@@ -22,8 +23,9 @@ from annotations.formats.core.records import (
     Span,
 )
 from annotations.formats.html.writer import declaration
+from annotations.formats.tei.entry_shape import dated, xml_text
+from annotations.formats.tei.new_files import tei_document, write_lists
 from annotations.formats.tei.reader import VERBATIM
-from annotations.formats.tei.register import legal_id, tei_document, write_lists, xml_text
 
 _TEI_BLOCKS = {
     "paragraph": ("p", {}),
@@ -43,7 +45,7 @@ class Conversion:
     def __init__(self, reading: ParsedDocument, path: str, edits: Edits, target: Format) -> None:
         self.reading, self.path, self.edits, self.target = reading, path, edits, target
         self.entries: dict[Pointer, Entry] = {}
-        for entry in (*edits.entries, *reading.entries):
+        for entry in (*reading.entries, *edits.entries):
             if entry.identifiers:
                 self.entries[entry.identifiers[0]] = self._corrected(entry)
         self.qid_count = Counter(qid_of(entry.identifiers) for entry in self.entries.values())
@@ -112,7 +114,7 @@ class Conversion:
         )
 
     def _links(self, pointers: tuple[Pointer, ...]) -> tuple[Pointer, ...]:
-        """A name points straight at Wikidata where that loses nothing: its entry has the rest."""
+        """A name points at its entry in a list, and otherwise at Wikidata if that loses nothing."""
         links, answer = [], next(filter(is_answer, pointers), None)
         for pointer in pointers:
             entry = self.entries.get(pointer)
@@ -129,7 +131,10 @@ class Conversion:
                 self.used[pointer] = entry
             if pointer.scheme == "local" and self.target == "tei":
                 pointer = Pointer("local", legal_id(pointer.value))
-            links += [qid] if qid and self.qid_count[qid] == 1 else filter(None, (qid, pointer))
+            if pointer.scheme in ("local", "file") or entry.kind:
+                links.append(pointer)
+            else:
+                links += [qid] if qid and self.qid_count[qid] == 1 else filter(None, (qid, pointer))
         return tuple(dict.fromkeys(links))
 
     def bare_document(self) -> str:
@@ -167,7 +172,7 @@ class Conversion:
     def _tei(
         self, title: str, start: str | None, end: str | None, element: Callable[[Block], str]
     ) -> str:
-        when = {"notBefore": start or "", "notAfter": end} if end else {"when": start or ""}
+        when = dated("notBefore", start) | dated("notAfter", end) if end else dated("when", start)
         profile = f"<profileDesc><creation><date{attributes(when)}/></creation></profileDesc>\n"
         lists = write_lists(self.used.values(), need_ids=False)
         body = self._body(element, {"rend": VERBATIM, "xml:space": "preserve"})

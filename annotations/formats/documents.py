@@ -24,6 +24,7 @@ from annotations.formats.core.records import (
     Written,
 )
 from annotations.formats.html.reader import HtmlFile
+from annotations.formats.tei.list_writer import ListEdits, ListWriter
 from annotations.formats.tei.reader import TeiFile
 from annotations.formats.writing import splice
 
@@ -36,6 +37,9 @@ SUFFIXES: dict[str, Format] = {
     ".txt": "text",
 }
 _ROOT = re.compile(r"<(?:\w+:)?(TEI|teiCorpus|html)[\s>.]", re.IGNORECASE)
+_LISTED = re.compile(
+    rb"<(?:\w+:)?(?:list[A-Z]|(?:person|place|org|category)[\s>]|(?:bibl\w*|event|object|item|entry|nym)\s[^<>]*xml:id)"
+)
 _PARAGRAPH = re.compile(r"\S(?:[^\r\n]*\S)?")
 
 
@@ -46,6 +50,32 @@ class SpanCheck(Protocol):
 
 def read(data: bytes, path: str, format: Format | None = None) -> ParsedDocument:
     return _reading(_parse(data, path, format))
+
+
+def may_be_register(data: bytes) -> bool:
+    """A quick look, so that an import can take the registers first without parsing every file."""
+    plain = data.replace(b"\0", b"")
+    return b"<correspAction" not in plain and _LISTED.search(plain) is not None
+
+
+def parse(data: bytes, path: str, format: Format | None = None) -> MarkupFile | None:
+    """The file with its tree; None for plain text."""
+    parsed = _parse(data, path, format)
+    return None if isinstance(parsed, ParsedDocument) else parsed
+
+
+def parse_tei(data: bytes, path: str) -> TeiFile:
+    return TeiFile(decode(data, path, markup=True)).interpret()
+
+
+def write_entries(data: bytes, path: str, edits: ListEdits) -> bytes:
+    """The same TEI file with its lists changed."""
+    if not edits.updates and not edits.additions:
+        return data
+    file = parse_tei(data, path)
+    text = ListWriter(file, edits).write()
+    file.release()
+    return _encoded(data, file.source, text)
 
 
 def write(data: bytes, path: str, edits: Edits, format: Format | None = None) -> Written:
@@ -133,14 +163,18 @@ def _edition(source: SourceText, format: Format) -> MarkupFile:
 
 
 def _write(data: bytes, file: MarkupFile, edits: Edits, across_blocks: bool = False) -> Written:
-    source = file.source
     text, refused = splice(file, edits, across_blocks)
+    return Written(_encoded(data, file.source, text), tuple(refused))
+
+
+def _encoded(data: bytes, source: SourceText, text: str) -> bytes:
+    """The new text of a file, in the encoding that it had."""
     if text == source.text:
-        return Written(data, tuple(refused))
+        return data
     if source.text.encode(source.encoding, "replace") != data:
         cause = f"writing {source.encoding} would change bytes beside the links. Save it as UTF-8."
         raise FormatError(source.path, cause)
-    return Written(text.encode(source.encoding, "xmlcharrefreplace"), tuple(refused))
+    return text.encode(source.encoding, "xmlcharrefreplace")
 
 
 def _convert(

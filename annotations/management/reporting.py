@@ -15,6 +15,10 @@ def tell(command: Command, report: Report) -> None:
         command.say(f"Updated {revision.path} ({revision.summary()}).")
         for line in revision.details():
             command.say(f"  {line}")
-    command.say(report.summary())
+    for line in report.dangling:
+        command.warn(f"This pointer leads nowhere: {line}.")
+    for conflict in report.conflicts:
+        command.warn(f"Conflict: {conflict} Settle it on the entry's page.")
+    command.say(" ".join(filter(None, (report.summary(), report.pointer_summary()))))
     if report.failures:
         raise DelicateError("\n".join(report.failures))

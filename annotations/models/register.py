@@ -143,8 +143,7 @@ class Declaration(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["project", "own_id"]),
-            models.Index(fields=["project", "path"]),
+            models.Index(fields=["project", "path", "own_id"]),
         ]
 
 
@@ -157,15 +156,14 @@ class Identifier(models.Model):
     value = models.CharField(max_length=1000)
     # As the edition's file spells it; empty for one that a person gave.
     spelling = models.CharField(max_length=1000, blank=True)
-    # The path of the file within which a local identifier holds; empty for the whole project.
+    # For the scheme "local": the file, not in the project, that a pointer says declares the id.
     scope = models.CharField(max_length=1000, blank=True)
-    # The folded name of the first entry to have this id, by which its repeats are recognised.
-    name = models.CharField(max_length=200, blank=True)
+    # It stood beside a QID on some name, and leads no other name to that item.
+    beside_qid = models.BooleanField(default=False)
 
     class Meta:
         indexes = [
-            models.Index(fields=["project", "value", "name"]),
-            models.Index(fields=["project", "scope", "value"]),
+            models.Index(fields=["project", "value"]),
         ]
 
 

@@ -7,9 +7,9 @@ from django.core.management import CommandError
 from lxml import etree
 
 from annotations.formats import documents as formats
+from annotations.formats.encoding.profile import REGISTER_FILE
 from annotations.models import Mention, Project
 from annotations.services.exports import release
-from annotations.services.imports.identities import REGISTER_FILE
 from annotations.services.register import register
 from tests.editions.samples import COLUMNS, WIKIDATA, people, tei, written
 
@@ -176,11 +176,11 @@ def test_exported_and_imported_again_the_links_are_the_same(edition, format, poi
     edition.take({"x/a.xml": tei(body, LISTS), "b.txt": "=Beppe  va a\r\n\r\nRoma con Nino "})
     choose(edition, pointers=pointers)
     edition.decide(edition.mentions()[0], "Q1")
-    edition.decide(edition.mentions()[1], state="nil")
+    edition.decide(edition.mentions()[1], label="Another Monti")
     edition.decide(edition.mark("Beppe", path="x/a.xml"), label="Beppe, the cook")
     edition.decide(edition.mark("Beppe", nth=1, path="x/a.xml"), label="Beppe, the cook")
     edition.decide(edition.mark("Beppe", path="b.txt"), edition.mentions("Beppe")[1].entity.key)
-    edition.decide(edition.mark("Nino", path="b.txt"), state="nil")
+    edition.decide(edition.mark("Nino", path="b.txt"), label="Nino")
     edition.take_rows(f"{COLUMNS},status\nb.txt,16,20,Roma,LOC,Q220,automatic\n")
     copy = edition.copy_through(format)
     assert len(edition.links()) == 9
@@ -273,7 +273,7 @@ def test_the_release_check(edition):
         "dangling": {"a.xml"},
         "two_identifiers": {""},
         "born_later": {"a.xml"},
-        "undecided": {"b.xml"},
+        "undecided": {"a.xml", "b.xml"},
     }
     assert "Mario Monti was born in 1943" in found["born_later"][0]["text"]
     assert checked.report.excerpts[0]["added"] == f' ref="{WIKIDATA}Q1"'

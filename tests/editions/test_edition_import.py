@@ -37,7 +37,7 @@ def test_importing_twice_duplicates_nothing(edition):
     assert "unchanged: 1" in edition.take(files)
     tables = (DocumentVersion, Entity, Decision)
     assert [table.objects.count() for table in tables] == [1, 1, 1]
-    assert "same file under two paths" in edition.take({"x/a.xml": files["a.xml"]})
+    assert "same file under two paths" in edition.take({"x/b.xml": files["a.xml"]})
 
 
 @pytest.mark.parametrize("content", ["", "<html><body></body></html>"])
@@ -211,7 +211,7 @@ def test_an_upload_runs_in_steps_and_then_asks_for_names_and_links(project, lead
     runner.drain("import")
     job.refresh_from_db()
     report = importing.report_of(job)
-    assert (job.status, job.claims, report.added, report.links) == ("done", 4, 1, 1)
+    assert (job.status, job.claims, report.added, report.links) == ("done", 6, 1, 1)
     assert report.failures[0].startswith("b.xml, line 1")
     assert {"detect", "suggest"} <= set(project.jobs.values_list("kind", flat=True))
     assert not JobFile.objects.exists()

@@ -106,8 +106,11 @@ def test_an_older_export_does_not_bring_back_a_changed_answer(edition):
     edition.decide(edition.mentions()[0], "Q1")
     older = edition.export()
     edition.decide(edition.mentions()[0], "Q2")
-    assert "an earlier answer" in edition.take(older)
+    edition.take(older)
     assert edition.text() == tei(TAGGED.format(ref("Q2")))
+    corrected = older["a.xml"].replace(b"ieri", b"oggi")
+    edition.take({"a.xml": corrected})
+    assert edition.text() == corrected.decode().replace("Q1", "Q2")
 
 
 def test_a_link_changed_by_hand_against_a_decision_goes_to_review(edition):

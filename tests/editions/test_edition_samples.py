@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from annotations.services.imports import profiles
 from annotations.services.register import register
 from annotations.services.review import marking
 from linking.errors import DelicateError
@@ -20,6 +21,7 @@ def test_every_sample_comes_out_as_it_went_in(edition, shared_data):
 
 def review_at_random(edition, chance, actions):
     """Mark, link, relink and identify as editors might."""
+    writes_nil = not profiles.of(edition.project).has_own_ids
     for document in edition.project.documents.exclude(current__length=0):
         words = [word.span() for word in re.finditer(r"\w+", document.current.text)]
         for first in chance.sample(range(len(words) - 1), min(actions, len(words) - 1)):
@@ -31,7 +33,8 @@ def review_at_random(edition, chance, actions):
         mentions = edition.mentions(path=document.path)
         for mention in chance.sample(mentions, min(2 * actions, len(mentions))):
             other = chance.choice(mentions).entity
-            answers = [{"key": f"Q{chance.randrange(1, 9)}"}, {"state": "nil"}, {"label": "New"}]
+            answers = [{"key": f"Q{chance.randrange(1, 9)}"}, {"label": "New"}]
+            answers += [{"state": "nil"}] * writes_nil
             answers += [{"state": "not_name"}] * (mention.origin == "editor")
             edition.decide(
                 mention, **chance.choice(answers + [{"key": other and other.key}] * bool(other))

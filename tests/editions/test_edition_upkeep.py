@@ -45,8 +45,8 @@ def test_an_id_from_a_table_points_at_an_entry_that_exists(edition):
     edition.take({"a.xml": pointing("Monti")})
     edition.take_rows(f"{COLUMNS}\na.xml,0,4,Caro,PER,person151\n")
     files = edition.export()
-    assert b'ref="delicate-register.xml#person151">Caro' in files["a.xml"]
-    assert b'xml:id="person151"' in files["delicate-register.xml"]
+    assert b'ref="#person151">Caro' in files["a.xml"]
+    assert b'xml:id="person151"' in files["a.xml"]
 
 
 def test_a_qid_on_one_name_does_not_spread_through_a_conversion(edition):
@@ -78,20 +78,20 @@ def test_a_tag_that_was_a_name_only_by_its_link_can_lose_it(edition):
 
 def test_a_removed_document_leaves_its_path_and_ids_free(edition):
     edition.take({"a.xml": pointing("Monti"), "b.xml": pointing("Stella")})
-    edition.take({"1816/a.xml": pointing("Monti")})
+    edition.take({"1816/c.xml": pointing("Monti")})
     for path in ("a.xml", "b.xml"):
         removal.remove(None, edition.document(path))
-    edition.take({"a.xml": pointing("Giordani"), "1817/a.xml": pointing("Monti")})
+    edition.take({"a.xml": pointing("Giordani"), "1817/d.xml": pointing("Monti")})
     assert [m.entity.label for m in edition.mentions()] == ["Monti", "Monti", "Giordani"]
     assert edition.project.entities.count() == 2
-    assert set(edition.export()) == {"a.xml", "1816/a.xml", "1817/a.xml"}
+    assert set(edition.export()) == {"a.xml", "1816/c.xml", "1817/d.xml"}
 
 
 @pytest.mark.parametrize("pointer", ['key="p1"', 'ref="people.xml#p1"'])
 def test_names_keep_their_entry_when_its_list_moves(edition, pointer):
     listed, letter = tei(people(("p1", "Monti"))), tei(f"<persName {pointer}>M.</persName>")
     edition.take({"people.xml": listed, "a.xml": letter})
-    removal.remove(None, edition.document("people.xml"))
+    removal.remove_register(None, edition.project.register_files.get())
     edition.take({"lists/people.xml": listed})
     assert edition.mentions()[0].entity == edition.project.entities.get()
     assert edition.text() == letter

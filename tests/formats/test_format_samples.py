@@ -14,9 +14,10 @@ from annotations.formats.core.pointers import qid_of
 from annotations.formats.core.records import NOT_IN_WIKIDATA, Change, Edits, Pointer
 from annotations.formats.documents import read, span_check, to_rdfa, to_tei, write
 from annotations.formats.tei import elements
-from annotations.formats.tei.register import write_register
+from annotations.formats.tei.new_files import write_register
 from annotations.formats.tei.schema import compare_errors, schema_errors
 from linking.records import TYPES
+from tests.formats.tei import with_qids
 
 DATES = {
     "betamasaheft": None,
@@ -190,7 +191,7 @@ def test_every_entry_can_gain_a_qid_and_stay_valid(samples, tei_all):
         before = read(data, path)
         own = [entry.identifiers[0] for entry in before.entries if entry.identifiers]
         qids = {id: f"Q{n}" for n, id in enumerate(own, 1) if id.scheme != "wikidata"}
-        written = write(data, path, Edits(entry_qids=qids)).data
+        written = with_qids(data, path, qids)
         after = read(written, path)
         assert after.names == before.names
         found = {e.identifiers[0]: qid_of(e.identifiers) for e in after.entries if e.identifiers}

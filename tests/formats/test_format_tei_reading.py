@@ -93,7 +93,7 @@ def test_nothing_outside_the_file_is_read(tmp_path, tei_all):
     include = f'<xi:include xmlns:xi="http://www.w3.org/2001/XInclude" href="{outside}"/>'
     prolog = f'<!DOCTYPE TEI [<!ENTITY x SYSTEM "{outside}">]>'
     reading = read(tei(f"a &x; {include} b", prolog), "a.xml")
-    assert (reading.text, len(reading.warnings)) == ("a b", 2)
+    assert (reading.text, len(reading.warnings), reading.includes) == ("a b", 1, (str(outside),))
     assert schema_errors(tei_all, tei("a &x;", prolog), "a.xml") == []
 
 

@@ -2,6 +2,7 @@
 # Markup reads best on one line.
 # ruff: noqa: E501
 
+from annotations.formats.core.names import legal_id
 from annotations.formats.core.records import (
     Change,
     Edits,
@@ -9,9 +10,9 @@ from annotations.formats.core.records import (
     Pointer,
 )
 from annotations.formats.documents import read, write
-from annotations.formats.tei.register import legal_id, write_register
+from annotations.formats.tei.new_files import write_register
 from annotations.formats.tei.schema import schema_errors
-from tests.formats.tei import Q1, URI, tei
+from tests.formats.tei import Q1, URI, tei, with_qids
 
 
 def test_an_edition_keeps_its_pointers_and_gains_the_qid_in_its_own_list():
@@ -20,7 +21,7 @@ def test_an_edition_keeps_its_pointers_and_gains_the_qid_in_its_own_list():
         return tei('<persName ref="#p9">B</persName>', source=people)
 
     def with_qid(data, qid):
-        return write(data, "a.xml", Edits(entry_qids={Pointer("local", "p9"): qid})).data
+        return with_qids(data, "a.xml", {Pointer("local", "p9"): qid})
 
     linked = with_qid(file(""), "Q1")
     assert linked == file(f'\n  <idno type="wikidata">{URI}Q1</idno>')

@@ -11,42 +11,29 @@ from hypothesis import strategies as st
 from annotations.formats.core.records import (
     NOT_IN_WIKIDATA,
     Change,
-    Convention,
     Edits,
     Pointer,
+    StartTag,
 )
 from annotations.formats.documents import read, span_check, to_rdfa, to_tei, write
 from annotations.formats.tei.schema import schema_errors
 from tests.formats.tei import Q1, Q2, URI, changed, names, p4, span, tei
 
 
-def test_a_private_prefix_is_read_and_followed():
+def test_a_private_prefix_is_read():
     prefix = '<encodingDesc><listPrefixDef><prefixDef ident="w" matchPattern="(Q[0-9]+)" replacementPattern="https://www.wikidata.org/wiki/$1"/></listPrefixDef></encodingDesc>'
-    data = tei('<persName ref="w:Q2">A</persName> B', header=prefix)
-    assert names(data) == [("A", "PER", (Q2,))]
-    assert b'<persName ref="w:Q1">B</persName>' in changed(data, "B")
+    assert names(tei('<persName ref="w:Q2">A</persName>', header=prefix)) == [("A", "PER", (Q2,))]
 
 
-@pytest.mark.parametrize(
-    ("existing", "new"),
-    [
-        ("", f'<persName ref="{URI}Q1">B</persName>'),
-        ('<persName ref="wd:Q2">A</persName>', '<persName ref="wd:Q1">B</persName>'),
-        ('<persName key="Q2">A</persName>', '<persName key="Q1">B</persName>'),
-        (
-            '<ref type="persName" target="wd:Q2">A</ref>',
-            '<ref type="persName" target="wd:Q1">B</ref>',
-        ),
-    ],
-)
-def test_new_links_follow_the_file(existing, new):
-    assert changed(tei(f"{existing} B"), "B") == tei(f"{existing} {new}")
-
-
-def test_a_file_without_a_convention_follows_the_edition():
-    edits = {"convention": Convention("wd:")}
-    assert changed(tei("B"), "B", edits=edits) == tei('<persName ref="wd:Q1">B</persName>')
-    assert read(tei('<rs ref="../p.xml#a">A</rs>'), "x/a.xml").convention.register == "p.xml"
+def test_a_new_tag_is_written_as_the_change_spells_it():
+    link, tag = (
+        Pointer("wikidata", "Q1", "wd:Q1", "ref"),
+        StartTag("rs", (("ref", ""), ("type", "person"))),
+    )
+    assert changed(tei("B"), "B") == tei(f'<persName ref="{URI}Q1">B</persName>')
+    assert changed(tei("B"), "B", add=(link,), tag=tag) == tei(
+        '<rs ref="wd:Q1" type="person">B</rs>'
+    )
 
 
 def test_an_untouched_file_keeps_its_bytes():

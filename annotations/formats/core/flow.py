@@ -6,7 +6,7 @@ The map holds one run for each stretch of source that is read as it stands.
 import re
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 
 from annotations.formats.core.markup import Element, Text
@@ -143,3 +143,14 @@ def trim(text: str, start: int, end: int) -> Span | None:
     while start < end and text[end - 1].isspace():
         end -= 1
     return (start, end) if start < end else None
+
+
+def merged(spans: Iterable[Span]) -> list[Span]:
+    """In order, with those that overlap or have at most one character between them joined."""
+    found: list[Span] = []
+    for start, end in sorted(spans):
+        if found and start <= found[-1][1] + 1:
+            found[-1] = found[-1][0], max(end, found[-1][1])
+        else:
+            found.append((start, end))
+    return found

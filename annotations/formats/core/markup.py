@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping
-from html import escape
+from html import escape, unescape
+
+from annotations.formats.core.records import StartTag
 
 _ATTRIBUTE = re.compile(r"""\s*([^\s=/>]+)(?:\s*=\s*("[^"]*"|'[^']*'|[^\s>]*))?""")
 _TAG_NAME = re.compile(r"</?([^\s/>]+)")
+_NAME = r"[^\W\d][\w.:-]*+"
+_START_TAG = re.compile(rf"""<({_NAME})((?:\s++{_NAME}\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+'))*+)\s*+>""")
 
 
 class Text:
@@ -89,6 +93,26 @@ class Element:
 def attributes(attrs: Mapping[str, str]) -> str:
     """Attributes as they stand in a tag. Empty ones are left out."""
     return "".join(f' {name}="{escape(value)}"' for name, value in attrs.items() if value)
+
+
+def write_tag(tag: StartTag) -> str:
+    return f"<{tag.name}{attributes(dict(tag.attrs))}>"
+
+
+def read_tag(text: str) -> StartTag | None:
+    """A start tag by itself, or None if the text is anything else."""
+    match = _START_TAG.fullmatch(text.strip())
+    if not match:
+        return None
+    attrs = {name: unescape(raw[1:-1]) for name, raw in _ATTRIBUTE.findall(match[2])}
+    return StartTag(match[1], tuple(attrs.items()))
+
+
+def space_before(source: str, at: int) -> str:
+    start = at
+    while start and source[start - 1] in " \t\r\n":
+        start -= 1
+    return source[start:at]
 
 
 class Patch:

@@ -2,14 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 from urllib.parse import quote
 
-from annotations.formats.core.flow import Gap, TextFlow
+from annotations.formats.core.flow import Gap, TextFlow, merged
 from annotations.formats.core.markup import Element, Patch
 from annotations.formats.core.parsing import SourceText
 from annotations.formats.core.pointers import AUTOMATIC, OURS, Pointers, is_answer, qid_of
@@ -24,6 +24,7 @@ from annotations.formats.core.records import (
 )
 
 SHARED_ENTITY = "The tag comes out of an entity, which other passages may share."
+_CHARACTER = re.compile(r"&(?:#|(?:amp|lt|gt|quot|apos|nbsp);)")
 
 
 class Unwritable(Exception):
@@ -90,6 +91,7 @@ class MarkupFile(ABC):
         self.notes: deque[tuple[Element, int]] = deque()
         self.marked: list[Element] = []
         """The elements met in the text that may be names, outer before inner."""
+        self._blocks: list[tuple[Element, bool]] = []
 
     @abstractmethod
     def interpret(self) -> Self:
@@ -113,6 +115,10 @@ class MarkupFile(ABC):
     @abstractmethod
     def fits_in_name(self, element: Element) -> bool: ...
 
+    @abstractmethod
+    def selectors(self, element: Element) -> Iterable[str]:
+        """The kinds of part that a block is."""
+
     def wraps_whole(self, element: Element) -> bool:
         """Whether a name that fills the element goes round it rather than inside."""
         return False
@@ -130,6 +136,7 @@ class MarkupFile(ABC):
 
     def read_block(self, element: Element, kind: BlockKind | None) -> None:
         flow, outer = self.flow, self.flow.kind
+        self._blocks.append((element, kind == "note"))
         if kind and outer != "note":
             flow.kind = kind
         flow.gap(Gap.BLOCK)
@@ -143,6 +150,26 @@ class MarkupFile(ABC):
             note, self.flow.anchor = self.notes.popleft()
             self.read_block(note, "note")
         self.flow.finish()
+
+    def parts(self) -> dict[str, list[Span]]:
+        """The ranges of each kind of part. A note belongs to the parts in which it is called."""
+        found: dict[str, list[Span]] = defaultdict(list)
+        for element, is_note in self._blocks:
+            if span := self.flow.span(element):
+                for outer in element.lineage() if is_note else (element,):
+                    for selector in self.selectors(outer):
+                        found[selector].append(span)
+        return {selector: merged(spans) for selector, spans in found.items()}
+
+    def unsafe(self) -> list[Span]:
+        """The runs of text that may not take a tag, or not in every place."""
+        flow, fit = self.flow, cache(lambda parent: self.takes_tag(parent) and not parent.virtual)
+        return merged(
+            (offset, offset + length)
+            for node, offset, length in zip(flow.nodes, flow.offsets, flow.lengths, strict=True)
+            if not fit(node.parent)
+            or (node.value is not None and not _CHARACTER.match(flow.source, node.start))
+        )
 
     def find_tags(self) -> None:
         for tag in self._joined_tags():
@@ -207,7 +234,7 @@ class TagWriter(ABC):
         """The tags for an untagged name, outermost first: one, unless it cannot hold all links."""
 
     @abstractmethod
-    def retype(self, element: Element, type: str) -> None: ...
+    def retype(self, element: Element, change: Change) -> None: ...
 
     @abstractmethod
     def keep_as_name(self, element: Element, type: str) -> None:
@@ -220,9 +247,11 @@ class TagWriter(ABC):
     def add(self, element: Element, identifier: Pointer, change: Change) -> bool:
         """False if the element has no room for it."""
 
-    @abstractmethod
-    def finish(self) -> None:
-        """Bring the file's own register up to date."""
+    def arrange(self, element: Element, change: Change) -> None:  # noqa: B027
+        """Put the element's pointers in the order of the change."""
+
+    def finish(self) -> None:  # noqa: B027
+        """Bring the file's own declarations up to date."""
 
     def holders(self, tag: Tag, identifier: Pointer) -> set[Pointer]:
         """The tag's pointers that already lead to an identifier."""
@@ -239,15 +268,14 @@ class TagWriter(ABC):
             dropped |= self.superseded(tag, answer)
         added = [i for i in dict.fromkeys(change.add) if not self.holders(tag, i) - dropped]
         restated = all((change.add, name.automatic != change.automatic))
-        retyped = len({change.type, name.type} - {""}) == 2
+        retyped = change.type not in ("", name.type)
         if any((dropped, added, restated, retyped)) and any(e.virtual for e in tag.elements):
             raise Unwritable(SHARED_ENTITY)
-        for element in tag.elements:
-            if retyped:
-                self.retype(element, change.type)
-            self.drop(element, dropped)
+        self._strip(tag, dropped, change if retyped else None)
         change = replace(change, type=change.type or name.type)
         left = [i for i in added if {self.add(part, i, change) for part in tag.parts} != {True}]
+        for part in tag.parts if added else ():
+            self.arrange(part, change)
         if dropped and not qid_of(added):
             self.keep_as_name(tag.parts[0], change.type)
         signed = len(left) < len(added) or (restated and not left)
@@ -255,6 +283,12 @@ class TagWriter(ABC):
         if any((signed, unlinked, restated)):
             self._sign(tag, change if signed else None)
         return left
+
+    def _strip(self, tag: Tag, dropped: set[Pointer], retyping: Change | None) -> None:
+        for element in tag.elements:
+            self.drop(element, dropped)
+            if retyping:
+                self.retype(element, retyping)
 
     def _sign(self, tag: Tag, change: Change | None) -> None:
         for element in tag.elements:

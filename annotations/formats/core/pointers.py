@@ -2,16 +2,16 @@
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Collection, Iterable
 from urllib.parse import quote, unquote
 
-from annotations.formats.core.records import NOT_IN_WIKIDATA, Convention, Pointer
+from annotations.formats.core.records import NOT_IN_WIKIDATA, Pointer
 from linking.records import NIL, is_qid, parse_qid
 
 AUTOMATIC = "urn:delicate:automatic"
 """The `resp` of a link that no person has checked."""
 OURS = "urn:delicate:"
+WIKIDATA = "http://www.wikidata.org/entity/"
 
 # Each authority's address, the spellings of it that editions use, and the form of its numbers.
 _AUTHORITIES = {
@@ -69,15 +69,12 @@ def address(identifier: Pointer, path: str = "") -> str:
     scheme, value = identifier.scheme, identifier.value
     match scheme:
         case "wikidata":
-            return Convention().wikidata + value
+            return WIKIDATA + value
         case "local":
             return f"#{_escape(value)}"
         case "file":
             file, mark, fragment = value.partition("#")
-            # A deep stand-in root lets either path begin with "..".
-            root = "/_" * (value.count("..") + path.count("..") + 1)
-            file = posixpath.relpath(f"{root}/{file}", f"{root}/{posixpath.dirname(path)}")
-            return _escape(file) + mark + _escape(fragment)
+            return relative(file, path) + mark + _escape(fragment)
         case "key":
             return f"{OURS}key:{quote(value, safe='')}"
         case "nil":
@@ -85,6 +82,13 @@ def address(identifier: Pointer, path: str = "") -> str:
         case "uri":
             return re.sub(r"\s", lambda space: quote(space[0]), value)
     return _AUTHORITIES[scheme][0] + value
+
+
+def relative(file: str, path: str) -> str:
+    """The address of a file of the edition, from the file at `path`."""
+    # A deep stand-in root lets either path begin with "..".
+    root = "/_" * (file.count("..") + path.count("..") + 1)
+    return _escape(posixpath.relpath(f"{root}/{file}", f"{root}/{posixpath.dirname(path)}"))
 
 
 def bare(identifier: Pointer) -> str:
@@ -101,14 +105,12 @@ def _escape(part: str) -> str:
 
 
 class Pointers:
-    """Reads one file's pointers, and learns its spellings so that new ones can follow them."""
+    """Reads one file's pointers, with its private prefixes."""
 
     def __init__(self, path: str, ids: Collection[str]) -> None:
         self.path, self.ids = path, ids
         self.prefixes: dict[str, list[tuple[re.Pattern[str], str]]] = {}
         self._parsed: dict[str, Pointer | None] = {}
-        self._stems: dict[str, Counter[tuple[str, str]]] = {}
-        self._registers: Counter[str | None] = Counter()
 
     def define(self, prefix: str, pattern: str, replacement: str) -> bool:
         """Add a private prefix. A pattern that could take very long to match is declined."""
@@ -130,7 +132,7 @@ class Pointers:
             found = parse_pointer(self._expand(raw), self.path)
             if found and found.scheme == "key" and found.value in self.ids:
                 found = Pointer("local", found.value)
-            self._parsed[raw] = found
+            self._parsed[raw] = found and Pointer(found.scheme, found.value, raw.strip())
         return self._parsed[raw]
 
     def _expand(self, raw: str) -> str:
@@ -142,40 +144,15 @@ class Pointers:
                 return replacement
         return raw
 
-    def learn(self, raw: str, identifier: Pointer, attribute: str) -> None:
-        """Note how a name of this file spells a pointer."""
-        kind, tail = _kind_and_tail(identifier)
-        if tail and raw.endswith(tail):
-            self._stems.setdefault(kind, Counter())[raw.removesuffix(tail), attribute] += 1
-        registers = {"local": "", "file": identifier.value.partition("#")[0]}
-        self._registers[registers.get(identifier.scheme)] += 1
-
-    def convention(self) -> Convention | None:
-        if not self._registers:
+    def in_attribute(self, attribute: str, token: str) -> Pointer | None:
+        """A pointer of a TEI name."""
+        found = self.parse(token)
+        if not found:
             return None
-        register = self._registers.most_common(1)[0][0]
-        if "wikidata" not in self._stems:
-            return Convention(register=register)
-        return Convention(*self._stems["wikidata"].most_common(1)[0][0], register)
-
-    def habit(self, identifier: Pointer, fallback: Convention | None) -> tuple[str, str]:
-        """How this file would spell a pointer, and in which attribute if it has a habit."""
-        kind, tail = _kind_and_tail(identifier)
-        stem, attribute = None, ""
-        if kind in self._stems:
-            stem, attribute = self._stems[kind].most_common(1)[0][0]
-        elif kind == "wikidata" and fallback:
-            stem, attribute = fallback.wikidata, fallback.attribute
-        if stem is not None and self.parse(stem + tail) == identifier:
-            return stem + tail, attribute
-        return address(identifier, self.path), ""
-
-
-def _kind_and_tail(identifier: Pointer) -> tuple[str, str]:
-    if identifier.scheme == "file":
-        file, _, fragment = identifier.value.partition("#")
-        return f"file {file}", fragment
-    return identifier.scheme, identifier.value if identifier.scheme in AUTHORITIES else ""
+        # A key is a label: slashes and colons do not make it an address, but "file#id" is one.
+        if attribute == "key" and found.scheme in ("file", "uri") and not re.search("://|#", token):
+            return Pointer("key", token.strip(), found.spelling, attribute)
+        return Pointer(found.scheme, found.value, found.spelling, attribute)
 
 
 def is_answer(identifier: Pointer) -> bool:

@@ -5,7 +5,7 @@ Offsets are code points of the reading text. Dates and types are those of `linki
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from linking.errors import DelicateError
 
@@ -45,9 +45,18 @@ class Pointer:
 
     scheme: str
     value: str
+    spelling: str = field(default="", compare=False)
+    """As a file has it, or should have it. Empty stands for the usual spelling."""
+    attribute: str = field(default="", compare=False)
+    """The attribute of a TEI name that holds it."""
 
 
 NOT_IN_WIKIDATA = Pointer("nil", "")
+
+
+class StartTag(NamedTuple):
+    name: str
+    attrs: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +80,8 @@ class Name:
     """We wrote the link, and no person had checked it."""
     resp: str = ""
     cert: str = ""
+    start_tag: str = field(default="", compare=False)
+    """In TEI, its element and attributes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,30 +95,25 @@ class Entry:
     date: str | None = None
     end_date: str | None = None
     description: str = ""
+    same_as: Pointer | None = None
+    """Another entry of the edition that this one has been merged into, or repeats."""
+    notes: str = ""
+    relations: tuple[tuple[str, Pointer], ...] = ()
+    coordinates: tuple[float, float] | None = None
+    kind: str = field(default="", compare=False)
+    """Its TEI element and the type of its list, such as "object ships"."""
 
 
 @dataclass(frozen=True, slots=True)
 class Correspondent:
-    role: Literal["sender", "addressee"]
+    role: Literal["sender", "addressee", "place"]
     name: str
     pointers: tuple[Pointer, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
-class Convention:
-    """How an edition writes its links. The default is for one that has none."""
-
-    wikidata: str = "http://www.wikidata.org/entity/"
-    """What stands before a QID: an address, a prefix such as "wd:", or nothing."""
-    attribute: str = "ref"
-    """The attribute that holds a QID: ref, key or target in TEI; resource or href in HTML."""
-    register: str | None = None
-    """Where most names point: "" for this file's own lists, a path, or None for no register."""
-
-
-@dataclass(frozen=True, slots=True)
 class ParsedDocument:
-    """The contents of a file. A stand-alone register has entries and no text."""
+    """The contents of a file."""
 
     format: Format
     text: str
@@ -122,11 +128,19 @@ class ParsedDocument:
     """Where the date was found, in words for the lead."""
     correspondents: tuple[Correspondent, ...] = ()
     language: str = ""
-    convention: Convention | None = None
-    """None when no name of the file has a pointer."""
     ids: frozenset[str] = frozenset()
     """Every id that the file declares, to tell a dangling pointer from a sound one."""
     warnings: tuple[str, ...] = ()
+    is_register: bool = False
+    """It is there for its entries, and has no text to review."""
+    parts: Mapping[str, Sequence[Span]] = field(default_factory=dict)
+    """The ranges of each kind of part, such as `note` or `div[@type="translation"]`."""
+    unsafe: Sequence[Span] = ()
+    """The ranges in which the markup may have no room for a tag."""
+    prefixes: tuple[tuple[str, str, str], ...] = ()
+    """Each prefixDef: the prefix, its pattern and its replacement."""
+    includes: tuple[str, ...] = ()
+    """The files that XInclude would add."""
 
     def links(self) -> dict[Span, tuple[Pointer, ...]]:
         """Each name's pointers, followed by the identifiers of the entries that they point at."""
@@ -166,6 +180,8 @@ class Change:
     """The span of the tag that this one mends; its attributes move with it."""
     remove: bool = False
     """Take the tag away and keep its text."""
+    tag: StartTag | None = None
+    """How TEI writes a name of this type. Attributes that take a pointer are empty."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -174,11 +190,9 @@ class Edits:
 
     changes: Sequence[Change] = ()
     entry_qids: Mapping[Pointer, str | None] = field(default_factory=dict)
-    """The QID that an entry declared in this file should have; None takes it away."""
+    """The QID that an entry declared in an RDFa page should have; None takes it away."""
     entries: Sequence[Entry] = ()
     """What the added pointers stand for. RDFa and converted files declare those they use."""
-    convention: Convention | None = None
-    """For a file with no convention of its own."""
     title: str = ""
     date: str | None = None
     date_end: str | None = None

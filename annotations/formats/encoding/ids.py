@@ -12,38 +12,17 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count, product
 
-from anyascii import anyascii
-
+from annotations.formats.core.names import legal_id, split_name
 from linking.text import fold
 
 PLACEHOLDER = re.compile(r"\{(?:(0+)|(name|surname|forename|label)([-_.]?)(?::([1-9]))?)\}", re.I)
 PLAIN = "{name-}"
 MAX_ID_LENGTH = 60
 
-_LETTERS = "A-Za-z_\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0131\u0391-\u03a1\u03a3-\u03ce\u0410-\u044f"
 _PARTICLES = frozenset(
     ["von", "van", "de", "der", "den", "di", "da", "del", "della", "du", "la", "le", "zu"]
 )
 _SAMPLE = 60
-
-
-def legal_id(text: str) -> str:
-    """An xml:id: the text itself if it is one already."""
-    if re.fullmatch(f"[{_LETTERS}][{_LETTERS}0-9.-]*", text):
-        return text
-    id = re.sub(r"[^A-Za-z0-9_.-]+", "-", anyascii(text)).strip("-")
-    return id if re.match("[A-Za-z_]", id) else f"id-{id}"
-
-
-def split_name(label: str) -> tuple[str, str]:
-    """Surname and forenames, from "Rose, Wilhelm" or "Wilhelm Rose". A single name is a surname."""
-    if "," in label:
-        surname, _, forename = label.partition(",")
-        return surname.strip(), forename.strip()
-    words = label.split()
-    if len(words) < 2 or "(" in label or not words[-1][0].isupper() or words[-1].isupper():
-        return label, ""
-    return words[-1], " ".join(words[:-1])
 
 
 def _words(placeholder: re.Match[str], label: str) -> str:
@@ -108,7 +87,8 @@ def learn_pattern(entries: Sequence[tuple[str, str]]) -> str:
         named = len(prefix) > 3 and all(fold(prefix)[:3] in fold(label) for _, label in entries)
         if 2 * uses > len(ids) and not named:
             numbers = [match[2] for match in numbered if match[1] == prefix]
-            width = max((len(number) for number in numbers if number[0] == "0"), default=1)
+            widths = Counter(len(number) for number in numbers if number[0] == "0")
+            width = widths.most_common(1)[0][0] if widths else 1
             return f"{prefix}{{{'0' * width}}}"
     if 3 * sum(" " in id for id in ids) > len(ids):
         return "{label}"
@@ -117,7 +97,7 @@ def learn_pattern(entries: Sequence[tuple[str, str]]) -> str:
 
     def fit(pattern: str) -> float:
         made = ((id.removeprefix(prefix), _fill(pattern, label)) for id, label in sample)
-        return sum(len(start) / len(id) for id, start in made if id and id.startswith(start))
+        return sum((len(start) / len(id)) ** 3 for id, start in made if id and id.startswith(start))
 
     best = max(_name_patterns(), key=fit)
     return prefix + best + "{0}" * (2 * sum(id[-1].isdigit() for id in ids) > len(ids))

@@ -81,9 +81,10 @@ class HtmlFile(MarkupFile):
             *self._date(),
             self._correspondents(),
             html[0].get("lang") or html[0].get("xml:lang") if html else "",
-            self.pointers.convention(),
             frozenset(self.graph.ids | {i.value for i in self.subjects if i.scheme == "local"}),
             tuple(source.warnings),
+            parts=self.parts(),
+            unsafe=self.unsafe(),
         )
         return self
 
@@ -156,7 +157,8 @@ class HtmlFile(MarkupFile):
         stated = self._rdfa_pointers(element, thing) if states else []
         linked = self._link_pointers(element, stated)
         node = _NODE.search(element.get("href"))
-        type = type_in(classes) or type_in(typeof) or self.graph.type(thing)
+        type = element.get("data-type")[:40] if "mention" in classes.split() else ""
+        type = type or type_in(classes) or type_in(typeof) or self.graph.type(thing)
         known = any(identifier.scheme in AUTHORITIES for identifier, _ in stated + linked)
         if not any((type, known, node, mentions, "mention" in classes.split())):
             return None
@@ -171,9 +173,6 @@ class HtmlFile(MarkupFile):
             self._by_link += 1
         else:
             self._by_rdfa += bool(stated)
-        for identifier, place in places:
-            for token in place.element.get(place.attribute).split():
-                self.pointers.learn(token, identifier, place.attribute)
         return [identifier for identifier, _ in places]
 
     def _link_pointers(self, element: Element, stated: list[Located]) -> list[Located]:
@@ -310,6 +309,13 @@ class HtmlFile(MarkupFile):
             if (parent := tag.parts[0].parent)
             and (role := parent.get("class").lower()) in ("sender", "addressee", "recipient")
         )
+
+    def selectors(self, element: Element) -> Iterator[str]:
+        if element.name in ("aside", "blockquote", "figure", "header", "footer"):
+            yield element.name
+        for attribute in ("class", "lang", "role") if element.name not in ("html", "body") else ():
+            if value := element.get(attribute):
+                yield f'{element.name}[@{attribute}="{value[:100]}"]'
 
     def holds_names(self, element: Element) -> bool:
         return element.name not in ("table", "tbody", "thead", "tfoot", "tr", "ul", "ol", "dl")

@@ -1,6 +1,7 @@
 """Writes links and types into HTML, in the page's own vocabulary."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
@@ -28,12 +29,17 @@ def declaration(
     subject: str, entry: Entry, type_term: str = "", same_as: str = "owl:sameAs", path: str = ""
 ) -> str:
     """The meta elements that say what an entity is."""
-    rows = [{"typeof": type_term or _CLASSES[entry.type]}] if entry.type else []
+    rows = [{"typeof": type_term or _CLASSES[entry.type]}] if entry.type in _CLASSES else []
     literals = [("rdfs:label", entry.label), *(("skos:altLabel", alias) for alias in entry.aliases)]
     rows += [{"property": name, "content": value} for name, value in literals if value]
     others = [i for i in entry.identifiers if i.scheme == "wikidata" or address(i, path) != subject]
     rows += [{"property": same_as, "resource": address(i, path)} for i in others]
     return "".join(f"<meta{attributes({'about': subject} | row)}/>" for row in rows)
+
+
+def _own_type(type: str) -> dict[str, str]:
+    """The attribute for a type that no vocabulary has a class for."""
+    return {"data-type": type} if type and type not in USUAL_WORDS else {}
 
 
 def reference(link: Pointer, path: str = "") -> dict[str, str]:
@@ -56,7 +62,7 @@ class _PageWriter(TagWriter):
 
     def term(self, attribute: str, terms: str, type: str) -> str:
         """Classes or RDF types, with the one that names a type changed to another."""
-        old, _ = type_word(terms)
+        old, type = type_word(terms)[0], type if type in USUAL_WORDS else ""
         if not old:
             return terms
         new = type_word(self.models[type].get(attribute))[0] if type and type in self.models else ""
@@ -74,12 +80,16 @@ class _PageWriter(TagWriter):
             self.term("class", kept if type_word(kept)[0] else "mention person", type) or "mention"
         )
 
-    def retype(self, element: Element, type: str) -> None:
+    def retype(self, element: Element, change: Change) -> None:
+        type, own = change.type, _own_type(change.type)
+        self.patch.set(element, "data-type", own.get("data-type", ""))
+        type = "" if own else type
         typing = [a for a in ("class", "typeof", "itemtype") if type_word(element.get(a))[0]]
         for attribute in typing:
             self.patch.set(element, attribute, self.term(attribute, element.get(attribute), type))
-        if not typing:
-            self.patch.set(element, "class", f"{element.get('class')} {USUAL_WORDS[type]}".strip())
+        classes, word = self.patch.get(element, "class"), USUAL_WORDS.get(type, "mention")
+        if (own or not typing) and word not in classes.split():
+            self.patch.set(element, "class", f"{classes} {word}".strip())
 
     def keep_as_name(self, element: Element, type: str) -> None:
         classes = self.patch.get(element, "class")
@@ -114,15 +124,29 @@ class LinkWriter(_PageWriter):
 
     _tagged_until = 0
 
+    @cached_property
+    def _wikidata_link(self) -> tuple[str, str] | None:
+        """What stands before the QID in the page's own links, and in which attribute."""
+        found = Counter(
+            (token.removesuffix(link.value), attribute)
+            for places in self.page.places.values()
+            for link, (element, attribute) in places
+            if link.scheme == "wikidata" and attribute in LINK_ATTRIBUTES
+            for token in element.get(attribute).split()
+            if token.endswith(link.value)
+        )
+        return found.most_common(1)[0][0] if found else None
+
     def _attributes(
         self, link: Pointer, get: Callable[[str], str | None], anchor: bool
     ) -> dict[str, str]:
         """The attributes that give an element another link. Only an `anchor` may gain an href."""
         if bare(link) and not get("data-key"):
             return {"data-key": bare(link)}
-        attrs, full, habit = {}, address(link, self.pointers.path), self.page.reading.convention
-        if link.scheme == "wikidata" and habit and habit.attribute in LINK_ATTRIBUTES:
-            token, attribute = habit.wikidata + link.value, habit.attribute
+        attrs, full = {}, address(link, self.pointers.path)
+        if link.scheme == "wikidata" and self._wikidata_link:
+            stem, attribute = self._wikidata_link
+            token = stem + link.value
             if attribute != "href" or (anchor and not get("href")):
                 attrs[attribute] = f"{get(attribute) or ''} {token}".strip()
         if not get("resource") and not get("property"):
@@ -150,13 +174,10 @@ class LinkWriter(_PageWriter):
             for piece in pieces
         )
         self._tagged_until = max(self._tagged_until, change.end)
-        attrs = {"class": self.classes(self.models.get(""), change.type)}
+        attrs = {"class": self.classes(self.models.get(""), change.type)} | _own_type(change.type)
         for link in change.add:
             attrs |= self._attributes(link, attrs.get, anchor)
         return [NewTag("a" if "href" in attrs else "span", attrs | self.signature(change))]
-
-    def finish(self) -> None:
-        """Such a page declares no entities."""
 
 
 class RdfaWriter(_PageWriter):
@@ -330,6 +351,9 @@ class RdfaWriter(_PageWriter):
             tags.append(NewTag("span", {"class": classes} | self.signature(change)))
         if key:
             tags[0].attrs["data-key"] = bare(key)
+        if own := _own_type(change.type):
+            for tag in tags:
+                tag.attrs |= own | {"class": "mention"}
         return tags
 
     def finish(self) -> None:

@@ -4,13 +4,25 @@ from annotations.formats.core.parsing import words
 from annotations.formats.core.records import BlockKind
 
 NAME_TAGS = {"PER": "persName", "LOC": "placeName", "ORG": "orgName", "WORK": "title"}
-ALWAYS_NAMES = {tag: type for type, tag in NAME_TAGS.items()} | {"geogName": "LOC"}
+ALWAYS_NAMES = {tag: type for type, tag in NAME_TAGS.items()}
+ALWAYS_NAMES |= {"geogName": "LOC", "eventName": "event", "objectName": "object"}
 GENERIC_NAMES = words("name rs ref")
 """Their `type` says what they name."""
 NAMES_IF_LINKED = {
     **dict.fromkeys(words("author editor docAuthor forename surname addName roleName"), "PER"),
     **dict.fromkeys(words("settlement country region district bloc pubPlace origPlace"), "LOC"),
+    "bibl": "WORK",
+    "term": "term",
 }
+NAMES = GENERIC_NAMES | ALWAYS_NAMES.keys() | NAMES_IF_LINKED.keys()
+POINTER_ATTRIBUTES = ("ref", "key", "sameAs", "corresp", "target")
+
+PARTS = words("""
+    note text front back div div1 div2 div3 floatingText opener closer dateline postscript head
+    argument epigraph stage speaker figure listBibl titlePage castList
+""")
+"""Blocks that an edition may leave unannotated. Any other needs one of these attributes."""
+PART_ATTRIBUTES = ("type", "subtype", "xml:lang", "resp")
 
 NOTES = words("note witDetail")
 
@@ -63,6 +75,11 @@ HOLDS_NAMES = words("""
     view watermark wit witDetail witness writing xr
 """)
 """Elements whose text may have every kind of name in it."""
+
+HOLDS_BIBL = words(
+    "ab add cell corr emph head hi item l lem note orig p q quote reg salute seg signed supplied"
+)
+"""Of those, the usual ones that may have a bibl in them too."""
 
 HOLDS_NO_NAMES = words("""
     am att binaryObject c code constraint defaultVal depth dim egXML ex f formula g geo gi

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import starmap
 from typing import Literal
 
 from annotations.formats.core.dates import DateError, DateRange, date_key, parse_date
 from annotations.formats.core.markup import Element
 from annotations.formats.core.parsing import SourceText, words
 from annotations.formats.core.pointers import Pointers
-from annotations.formats.core.records import Correspondent
+from annotations.formats.core.records import Correspondent, Pointer
 
 DIGITAL_ERA = 1970
 """A date of publication from this year on is taken for an edition's, not a document's."""
@@ -53,11 +54,11 @@ def _spanning(dates: Iterable[DateRange]) -> DateRange:
 class Header:
     def __init__(self, root: Element, source: SourceText, pointers: Pointers) -> None:
         self.root, self.source, self.pointers = root, source, pointers
-        self.headers = root.elements("teiHeader")
+        self._elements = [e for header in root.elements("teiHeader") for e in header.descendants()]
         self.texts = root.elements("text")
 
     def _within(self, *names: str) -> list[Element]:
-        return [element for header in self.headers for element in header.descendants(*names)]
+        return [element for element in self._elements if not names or element.name in names]
 
     def _text(self, element: Element) -> str:
         return element.text(self.source.text, skip=("note",))
@@ -81,19 +82,23 @@ class Header:
         return next(filter(None, stated), "")
 
     def correspondents(self) -> tuple[Correspondent, ...]:
-        roles: dict[str, Literal["sender", "addressee"]] = {
-            "sent": "sender",
-            "received": "addressee",
-        }
-        return tuple(
-            Correspondent(
-                role, self._text(name), tuple(filter(None, map(self.pointers.parse, raw)))
-            )
-            for action in self._within("correspAction")
-            if (role := roles.get(action.get("type")))
-            for name in action.elements("persName", "orgName", "name")
-            if (raw := [*name.get("ref").split(), name.get("key")])
-        )
+        """Senders, addressees and places of writing."""
+        found: list[tuple[Literal["sender", "addressee", "place"], Element]] = []
+        for action in self._within("correspAction"):
+            people = action.elements("persName", "orgName", "name", "rs")
+            if action.get("type") == "sent":
+                found += [("sender", name) for name in people]
+                found += [("place", name) for name in action.elements("placeName", "settlement")]
+            elif action.get("type") == "received":
+                found += [("addressee", name) for name in people]
+        if not any(role == "place" for role, _ in found):
+            created = (e for c in self._within("creation") for e in c.elements("placeName"))
+            found += [("place", name) for name in (*self._within("origPlace"), *created)][:1]
+        return tuple(Correspondent(role, self._text(e), self._pointers(e)) for role, e in found)
+
+    def _pointers(self, name: Element) -> tuple[Pointer, ...]:
+        tokens = [*(("ref", token) for token in name.get("ref").split()), ("key", name.get("key"))]
+        return tuple(filter(None, starmap(self.pointers.in_attribute, tokens)))
 
     def date(self) -> tuple[str | None, str | None, str]:
         """Start, end, and where they were found."""

@@ -1,198 +1,352 @@
-"""TEI's lists of people, places, organisations and works, in and out."""
+"""Reads the entries of TEI's lists: people, places, organisations, works, events and the rest."""
 
+import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from html import escape
-
-from anyascii import anyascii
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from annotations.formats.core.dates import DateError, DateRange
-from annotations.formats.core.markup import Element, attributes
-from annotations.formats.core.pointers import AUTHORITIES, Pointers, address
-from annotations.formats.core.records import Entry, Pointer
+from annotations.formats.core.entity_types import type_code
+from annotations.formats.core.markup import Element, Text
+from annotations.formats.core.parsing import words
+from annotations.formats.core.pointers import AUTHORITIES, Pointers
+from annotations.formats.core.records import Entry, Name, Pointer
 from annotations.formats.tei.header import date_of
 
-_TYPES = {"person": "PER", "personGrp": "PER", "place": "LOC", "org": "ORG"}
 WORKS = ("bibl", "biblStruct", "biblFull")
-_NAMES = ("persName", "placeName", "orgName", "geogName", "name", "title")
-_PLACE_NAMES = ("settlement", "region", "country", "district")
-# For each type: its list, entries and names. An entry of unknown type is listed as a person.
-_LISTS = {
-    "PER": ("listPerson", "person", "persName"),
-    "LOC": ("listPlace", "place", "placeName"),
-    "ORG": ("listOrg", "org", "orgName"),
-    "WORK": ("listBibl", "bibl", "title"),
+LISTS = words("listPerson listPlace listOrg listEvent listObject listRelation")
+NAME_PARTS = ("forename", "surname", "nameLink", "roleName", "addName", "genName")
+UNTYPED = "unknown-type"
+MAX_NOTES = 1000
+MAX_RELATIONS = 50
+
+# Each element that can be an entry: its type, and the elements that hold its names.
+_KINDS = {
+    "person": ("PER", "persName name"),
+    "personGrp": ("PER", "persName orgName name"),
+    "place": ("LOC", "placeName geogName name"),
+    "org": ("ORG", "orgName name"),
+    **dict.fromkeys(WORKS, ("WORK", "title")),
+    "event": ("event", "eventName label head name"),
+    "object": ("object", "objectName name head"),
+    "category": ("term", "term gloss catDesc"),
+    "item": ("term", "label term name title head"),
+    "entry": ("term", "orth"),
+    "nym": ("term", "orth"),
+    "term": ("term", ""),
+    "msDesc": ("WORK", "msName head"),
+    "role": ("PER", ""),
 }
+_NAME_HOLDERS = (
+    "analytic",
+    "monogr",
+    "titleStmt",
+    "objectIdentifier",
+    "msIdentifier",
+    "catDesc",
+    "form",
+)
+_OTHER_NAMES = words("settlement region country district label head desc form")
+# These have many other uses, so an id alone does not make one an entry.
+_ONLY_IF_NAMED = words("category item entry nym term msDesc role")
+_LAYOUTS = words("index gloss simple bulleted ordered unordered numbered list register terms")
+_DESCRIPTIONS = ("note", "desc", "occupation", "p")
+_NOTES = (*_DESCRIPTIONS, "author", "affiliation", "nationality", "country", "region", "settlement")
 _SAME = ("sameAs", "ref", "key")
-_UNTYPED = "unknown-type"
-_LETTERS = "A-Za-z_\u00c0-\u00d6\u00d8-\u00f6\u00f8-\u0131\u0391-\u03a1\u03a3-\u03ce\u0410-\u044f"
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class Held(NamedTuple):
+    """An identifier of an entry, and where it is written."""
+
+    pointer: Pointer
+    element: Element
+    attribute: str
+    """Empty for the text of an idno."""
+
+
+@dataclass(slots=True)
+class Listed:
+    """An entry, with the elements that hold its values."""
+
+    entry: Entry
+    element: Element
+    source: str
+    names: dict[str, Element]
+    held: list[Held]
+    start: Element | None
+    end: Element | None
+    description: Element | None
+
+    @property
+    def only_if_named(self) -> bool:
+        return self.element.name in _ONLY_IF_NAMED
 
 
 def is_listed_work(element: Element) -> bool:
     """A work in a list is an entry if names can point at it, and otherwise part of the text."""
-    listed = element.parent is not None and element.parent.name == "listBibl"
-    return listed and element.name in WORKS and "xml:id" in element.attrs
+    if element.name not in WORKS or "xml:id" not in element.attrs:
+        return False
+    *inner, root, _ = element.lineage()
+    return root.name in WORKS or any(e.name == "listBibl" for e in (*inner, root))
 
 
-def read_entries(root: Element, source: str, pointers: Pointers) -> dict[Element, Entry]:
-    entries = {}
-    for element in (root, *root.descendants(*_TYPES, *WORKS)):
-        type = "WORK" if is_listed_work(element) else _TYPES.get(element.name)
-        if type and not element.foreign:
-            entry = _entry(element, type, source, pointers)
-            if entry.label:
-                entries[element] = entry
-    return entries
-
-
-def _names(entry: Element) -> list[Element]:
-    parts = [entry, *entry.elements("analytic", "monogr", "titleStmt")]
-    names = [name for part in parts for name in part.elements(*_NAMES)]
-    if entry.name in WORKS:
-        return [name for name in names if name.name == "title"]
-    own = [n for n in names if n.name == "name" or n.name[:3] in (entry.name[:3], "geo")]
-    own.sort(key=lambda name: name.get("type") not in ("main", "reg", "pref", "preferred"))
-    return own or entry.elements(*_PLACE_NAMES, "label", "head")[:1]
-
-
-def _label(name: Element, source: str) -> str:
-    """Parts of a name are often written with nothing between them."""
-    parts = name.elements("forename", "surname", "nameLink", "roleName", "addName", "genName")
-    texts, whole = [part.text(source) for part in parts], name.text(source, skip=("note", "idno"))
-    return " ".join(filter(None, texts)) if whole == "".join(texts) else whole
-
-
-def identifier_places(
-    entry: Element, source: str, pointers: Pointers
-) -> Iterator[tuple[Pointer, Element, str]]:
-    """Each identifier of an entry, with its element and attribute (empty for an idno's text)."""
-    for idno in entry.elements("idno"):
-        value, kind = idno.text(source), f"{idno.get('type')} {idno.get('subtype')}".lower()
-        scheme = next((s for s in AUTHORITIES if s in kind), None)
-        found = pointers.parse(f"{scheme}:{value}") if scheme else None
-        if not found or found.scheme != scheme:
-            found = pointers.parse(value)
-        if found:
-            yield found, idno, ""
-    for element in (entry, *_names(entry), *entry.elements("ptr", "ref")):
-        for attribute, value in element.attrs.items():
-            if attribute not in (*_SAME, "target", "corresp"):
-                continue
-            for found in filter(
-                None, map(pointers.parse, [value] if attribute == "key" else value.split())
-            ):
-                # Looser links count only when they lead to an authority.
-                strict = attribute in _SAME and found.scheme not in ("local", "nil")
-                if strict or found.scheme in AUTHORITIES:
-                    yield found, element, attribute
-
-
-def _entry(element: Element, type: str, source: str, pointers: Pointers) -> Entry:
-    id = element.get("xml:id")
-    own = [Pointer("local", id)] if id else []
-    others = [found for found, _, _ in identifier_places(element, source, pointers)]
-    labels = list(dict.fromkeys(filter(None, (_label(name, source) for name in _names(element)))))
-    if not labels and type == "WORK":
-        labels = [element.text(source, skip=("note", "idno"))]
-    dated = element.elements("birth", "date") + element.find("monogr", "imprint", "date")
-    born = _first_date(dated, source) or _first_date(
-        element.elements("event") if id and type != "PER" else [], source, "existence"
-    )
-    died = _first_date(element.elements("death"), source)
-    notes = element.elements("note", "desc", "occupation", "p")
-    return Entry(
-        tuple(dict.fromkeys(own + others)),
-        next(filter(None, labels), id),
-        "" if element.get("role") == _UNTYPED else type,
-        tuple(labels[1:]),
-        born.start if born else None,
-        (died.end or died.start) if died else born.end if born and type != "PER" else None,
-        next(filter(None, (note.text(source) for note in notes)), ""),
+def _is_entry(element: Element) -> bool:
+    name, parent = element.name, element.parent.name if element.parent else ""
+    if element.foreign:
+        return False
+    if name in WORKS:
+        return is_listed_work(element)
+    if "xml:id" in element.attrs:
+        return name != "event" or parent in ("listEvent", "event", "")
+    outer = element.parent.lineage() if element.parent else ()
+    return name in ("person", "personGrp", "place", "org") and not any(
+        e.name in _KINDS for e in outer
     )
 
 
-def _first_date(elements: list[Element], source: str, type: str = "") -> DateRange | None:
+def read_entries(root: Element, source: str, pointers: Pointers) -> list[Listed]:
+    """Everything in a file that may be an entry."""
+    found = [root, *root.descendants(*_KINDS, "relation")]
+    related = _relations((e for e in found if e.name == "relation"), pointers)
+    listed = (
+        _read(e, source, pointers, related) for e in found if e.name in _KINDS and _is_entry(e)
+    )
+    return [e for e in listed if e.entry.label]
+
+
+def in_force(
+    listed: list[Listed], names: Iterable[Name], root: Element, path: str, is_register: bool
+) -> list[Listed]:
+    """The entries proper. In a register file each of them has an identifier."""
+    certain = {e.element for e in listed if not e.only_if_named}
+    named = {pointer for name in names for pointer in name.pointers}
+
+    def counts(e: Listed) -> bool:
+        if e.element in certain or e.entry.identifiers[0] in named:
+            return True
+        outer = list(e.element.lineage())
+        in_header = any(element.name == "teiHeader" for element in outer)
+        return is_register and certain.isdisjoint(outer) and not (certain and in_header)
+
+    kept = list(filter(counts, listed))
+    for e in kept if is_register else ():
+        own = e.entry.identifiers
+        if len(kept) == 1 and "xml:id" not in e.element.attrs:
+            id = root.get("xml:id") or posixpath.splitext(posixpath.basename(path))[0]
+            e.entry = replace(e.entry, identifiers=(Pointer("local", id), *own))
+        elif not own:
+            e.entry = replace(e.entry, identifiers=(Pointer("key", e.entry.label),))
+    return kept
+
+
+def _relations(
+    elements: Iterable[Element], pointers: Pointers
+) -> dict[str, list[tuple[str, Pointer]]]:
+    """What the relation elements say, by the id of each party."""
+    found: dict[str, list[tuple[str, Pointer]]] = defaultdict(list)
+    for element in elements:
+        active, passive, mutual = (
+            list(filter(None, map(pointers.parse, element.get(name).split()[:MAX_RELATIONS])))
+            for name in ("active", "passive", "mutual")
+        )
+        for these, those in ((active, passive), (passive, active), (mutual, mutual)):
+            for party in these:
+                found[party.value] += [(element.get("name"), p) for p in those if p != party]
+    return found
+
+
+def _read(
+    element: Element, source: str, pointers: Pointers, related: dict[str, list[tuple[str, Pointer]]]
+) -> Listed:
+    id, names = element.get("xml:id"), _names(element, source)
+    held = list(_held(element, names.values(), source, pointers))
+    inward = [h.pointer for h in held if h.pointer.scheme in ("local", "file")]
+    own = [Pointer("local", id)] if id else inward[:1] or _numbered(element)
+    own += [h.pointer for h in held if h.pointer not in inward]
+    label, *aliases = list(names) or [_bare_label(element, source)]
+    (start, first), (end, last) = _dates(element, source)
+    notes = {e: text for e in element.elements(*_NOTES) if (text := _prose(e, source))}
+    description = next(
+        (e for e in notes if e.name in _DESCRIPTIONS and e not in names.values()), None
+    )
+    type, kind = _type_and_kind(element)
+    entry = Entry(
+        tuple(dict.fromkeys(own)),
+        label,
+        type,
+        tuple(aliases),
+        first,
+        last,
+        notes.pop(description) if description else "",
+        next((pointer for pointer in inward if pointer not in own[:1]), None),
+        "; ".join(dict.fromkeys(notes.values()))[:MAX_NOTES],
+        tuple(dict.fromkeys([*related.get(id, ()), *_mentioned(element, pointers)]))[
+            :MAX_RELATIONS
+        ],
+        _coordinates(element, source),
+        kind,
+    )
+    return Listed(entry, element, source, names, held, start, end, description)
+
+
+def _numbered(entry: Element) -> list[Pointer]:
+    return [Pointer("key", entry.get("n"))] if entry.get("n") else []
+
+
+def _type_and_kind(entry: Element) -> tuple[str, str]:
+    type = "" if entry.get("role") == UNTYPED else _KINDS[entry.name][0]
+    word = entry.parent.get("type") if entry.parent and entry.parent.name not in _KINDS else ""
+    if entry.name == "item" and word not in _LAYOUTS:
+        type = type_code(word) or type
+    return type, f"{entry.name} {word}".strip()
+
+
+def _names(entry: Element, source: str) -> dict[str, Element]:
+    """Each form of its name, the main one first."""
+    wanted = _KINDS[entry.name][1].split()
+    holders = [*entry.elements(*_NAME_HOLDERS), entry]
+    found = [name for holder in holders for name in holder.elements(*wanted)] if wanted else []
+    found = [name for name in found if name not in holders or not name.elements(*wanted)]
+    found.sort(key=lambda name: name.get("type") not in ("main", "reg", "pref", "preferred"))
+    names: dict[str, Element] = {}
+    for name in found or entry.elements(*_OTHER_NAMES)[:1]:
+        if (label := label_of(name, source)) and not label.startswith(("http://", "https://")):
+            names.setdefault(label, name)
+    return names
+
+
+def _bare_label(entry: Element, source: str) -> str:
+    unnamed = entry.name in ("person", "personGrp", "place", "org", "object")
+    text = "" if unnamed else entry.text(source, skip=("note", "idno", entry.name))
+    return text[:MAX_NOTES] or entry.get("xml:id")
+
+
+def name_parts(name: Element, source: str) -> list[Element]:
+    """The forename, surname and so on, if the name consists of nothing else."""
+    parts = name.elements(*NAME_PARTS)
+    between = (source[c.start : c.end] for c in name.children if isinstance(c, Text))
+    whole = len(parts) == len(name.elements()) - len(name.elements("note", "idno"))
+    return parts if parts and whole and not "".join(between).strip(" \t\r\n,") else []
+
+
+def label_of(name: Element, source: str) -> str:
+    """A name in parts that begins with the surname is read as "Rose, Wilhelm"."""
+    parts = [(part.name, text) for part in name_parts(name, source) if (text := part.text(source))]
+    if not parts:
+        return name.text(source, skip=("note", "idno"))
+    kinds, texts = [kind for kind, _ in parts], [text for _, text in parts]
+    if "forename" in kinds and "surname" in kinds[: (first := kinds.index("forename"))]:
+        texts[first - 1] = texts[first - 1].removesuffix(",") + ","
+    return " ".join(texts)
+
+
+def _held(
+    entry: Element, names: Iterable[Element], source: str, pointers: Pointers
+) -> Iterator[Held]:
+    for holder in (entry, *entry.elements(*_NAME_HOLDERS)):
+        for idno in holder.elements("idno"):
+            if found := _idno(idno, source, pointers):
+                yield Held(found, idno, "")
+    for element in (entry, *names, *entry.elements("ptr", "ref")):
+        for attribute in (*_SAME, "target", "corresp") if element.attrs else ():
+            value = element.get(attribute)
+            for token in [value] if attribute == "key" else value.split():
+                found = pointers.in_attribute(attribute, token)
+                if found and _identifies(found, attribute, element.name):
+                    yield Held(found, element, attribute)
+
+
+def _identifies(pointer: Pointer, attribute: str, holder: str) -> bool:
+    """Looser links count only when they lead to an authority."""
+    if pointer.scheme in ("local", "nil"):
+        return pointer.scheme == "local" and attribute == "sameAs"
+    loose = attribute not in _SAME or holder == "ref"
+    return (
+        not loose
+        or pointer.scheme in AUTHORITIES
+        or (attribute, pointer.scheme) == ("corresp", "uri")
+    )
+
+
+def _idno(idno: Element, source: str, pointers: Pointers) -> Pointer | None:
+    value, kind = idno.text(source), f"{idno.get('type')} {idno.get('subtype')}".lower()
+    scheme = next((s for s in AUTHORITIES if s in kind), None)
+    found = pointers.parse(f"{scheme}:{value}") if scheme else None
+    if not found or found.scheme != scheme:
+        found = pointers.parse(value)
+    if not found or found.scheme == "nil":
+        return None
+    if found.scheme in ("local", "file") and "#" not in value:
+        return Pointer("key", value, value)
+    return Pointer(found.scheme, found.value, value)
+
+
+_Dated = tuple[Element | None, str | None]
+
+
+def _dates(entry: Element, source: str) -> tuple[_Dated, _Dated]:
+    """Its first and last date, each with the element that gives it."""
+    if entry.name in ("person", "personGrp", "role"):
+        start, born = _first_date(entry.elements("birth", "date"), source)
+        end, died = _first_date(entry.elements("death"), source)
+        return (start, born and born.start), (end, died and (died.end or died.start))
+    dated = entry.elements("date") + entry.find("monogr", "imprint", "date")
+    dated += [e for e in entry.elements("event") if e.get("type") == "existence"]
+    if entry.name == "event" and any(
+        a.startswith(("when", "from", "to", "not")) for a in entry.attrs
+    ):
+        dated = [entry]
+    holder, dates = _first_date(dated, source)
+    if holder and dates and not dates.end and _is_end_only(holder):
+        return (holder, None), (holder, dates.start)
+    return (holder, dates and dates.start), (holder, dates and dates.end)
+
+
+def _is_end_only(holder: Element) -> bool:
+    stems = {attribute.partition("-")[0] for attribute in holder.attrs}
+    return "to" in stems and not stems & {"when", "from", "notBefore"}
+
+
+def _first_date(elements: list[Element], source: str) -> tuple[Element | None, DateRange | None]:
     for element in elements:
         for candidate in (*element.elements("date"), element):
             with suppress(DateError):
-                if (not type or element.get("type") == type) and (
-                    date := date_of(candidate, source)
-                ):
-                    return date
+                if date := date_of(candidate, source):
+                    return candidate, date
+    return None, None
+
+
+def _prose(element: Element, source: str) -> str:
+    text = element.text(source, skip=("idno", "bibl", "geo", "ptr"))
+    return "" if text.isdigit() or text.startswith(("http://", "https://")) else text
+
+
+def _mentioned(entry: Element, pointers: Pointers) -> Iterator[tuple[str, Pointer]]:
+    """The entry that it lies in, and those that its notes, authors and places point at."""
+    outer = (e for e in entry.lineage() if e is not entry and e.name == entry.name)
+    if id := next((e.get("xml:id") for e in outer), ""):
+        yield "part of", Pointer("local", id)
+    own = _KINDS[entry.name][1].split()
+    for child in entry.elements():
+        if child.name in own or child.name in _KINDS or child.name.startswith("list"):
+            continue
+        for element in (child, *child.descendants()):
+            value = element.get("ref").split()[:1] or [element.get("key")]
+            if value[0] and (found := pointers.parse(value[0])):
+                authored = "author" in (child.name, element.name)
+                word = "author" if authored else "" if child.name in _DESCRIPTIONS else child.name
+                yield word, Pointer(found.scheme, found.value)
+
+
+def _coordinates(entry: Element, source: str) -> tuple[float, float] | None:
+    """A location that names another place gives that place's coordinates."""
+    own = [e for e in entry.elements("location") if not e.elements("placeName")]
+    for geo in (geo for holder in (entry, *own) for geo in holder.elements("geo")):
+        found = re.findall(r"-?[0-9]+(?:[.,][0-9]+)?", geo.text(source))
+        numbers = [float(number.replace(",", ".")) for number in found]
+        if len(numbers) in (2, 3) and abs(numbers[0]) <= 90 and abs(numbers[1]) <= 180:
+            return numbers[0], numbers[1]
     return None
-
-
-def legal_id(text: str) -> str:
-    """An xml:id: the text itself if it is one already."""
-    if re.fullmatch(f"[{_LETTERS}][{_LETTERS}0-9.-]*", text):
-        return text
-    id = re.sub(r"[^A-Za-z0-9_.-]+", "-", anyascii(text)).strip("-")
-    return id if re.match("[A-Za-z_]", id) else f"id-{id}"
-
-
-def xml_text(text: str) -> str:
-    """Text as markup may hold it. A control character becomes a space, so offsets hold."""
-    return escape(_NOT_XML.sub(" ", text), quote=False).replace("\r", "&#13;")
-
-
-def tei_document(title: str, content: str, profile: str = "") -> str:
-    return (
-        '<?xml version="1.0" encoding="UTF-8"?>\n<TEI xmlns="http://www.tei-c.org/ns/1.0">\n'
-        f"<teiHeader>\n<fileDesc>\n<titleStmt><title>{xml_text(title)}</title></titleStmt>\n"
-        "<publicationStmt><p>Exported from DELICATE.</p></publicationStmt>\n"
-        "<sourceDesc><p>A DELICATE project.</p></sourceDesc>\n"
-        f"</fileDesc>\n{profile}</teiHeader>\n{content}</TEI>\n"
-    )
-
-
-def write_register(entries: Iterable[Entry], title: str) -> bytes:
-    """A stand-alone register. An entry's xml:id is its first identifier, if that is local."""
-    lists = write_lists(entries) or "<p/>\n"
-    return tei_document(title, f"<text>\n<body>\n{lists}</body>\n</text>\n").encode()
-
-
-def write_lists(entries: Iterable[Entry], need_ids: bool = True) -> str:
-    entries = list(entries)
-    reserved = {i.value for entry in entries for i in entry.identifiers[:1] if i.scheme == "local"}
-    used: set[str] = set()
-    written: dict[str, list[str]] = {type: [] for type in _LISTS}
-    for entry in entries:
-        own = next((i.value for i in entry.identifiers[:1] if i.scheme == "local"), "")
-        id = stem = legal_id(own or entry.label) if own or need_ids else ""
-        number = 1
-        while id and (id in used or (id in reserved and id != own)):
-            number += 1
-            id = f"{stem}-{number}"
-        used.add(id)
-        written[entry.type or "PER"].append(_write_entry(entry, id))
-    return "".join(
-        f"<{_LISTS[type][0]}>\n{''.join(items)}</{_LISTS[type][0]}>\n"
-        for type, items in written.items()
-        if items
-    )
-
-
-def idno(identifier: Pointer, prefix: str = "") -> str:
-    type = identifier.scheme if identifier.scheme in (*AUTHORITIES, "key") else "URI"
-    return f'<{prefix}idno type="{type}">{xml_text(address(identifier))}</{prefix}idno>'
-
-
-def _write_entry(entry: Entry, id: str) -> str:
-    _, tag, name = _LISTS[entry.type or "PER"]
-    lines = [f"<{name}>{xml_text(entry.label)}</{name}>"]
-    lines += [f'<{name} type="variant">{xml_text(alias)}</{name}>' for alias in entry.aliases]
-    period = attributes({"from": entry.date or "", "to": entry.end_date or ""})
-    if tag == "person":
-        life = {"birth": entry.date, "death": entry.end_date}
-        lines += [f'<{event} when="{escape(when)}"/>' for event, when in life.items() if when]
-    elif period and tag == "bibl":
-        lines.append(f"<date{period}/>")
-    elif period:
-        lines.append(f'<event type="existence"{period}><label>Existence</label></event>')
-    lines += [idno(i) for i in entry.identifiers if i.scheme not in ("local", "nil")]
-    if entry.description:
-        lines.append(f"<note>{xml_text(entry.description)}</note>")
-    attrs = attributes({"xml:id": id, "role": "" if entry.type else _UNTYPED})
-    return f"  <{tag}{attrs}>\n" + "".join(f"    {line}\n" for line in lines) + f"  </{tag}>\n"

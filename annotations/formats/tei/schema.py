@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 from lxml import etree
@@ -57,9 +56,7 @@ def check_schema(data: bytes, path: str) -> etree._Element:
     return root
 
 
-@lru_cache(maxsize=2)
 def load_schema(data: bytes, path: str) -> Schema:
-    """Compiling the whole of TEI takes seconds, so a process does it once."""
     try:
         return etree.RelaxNG(check_schema(data, path))
     except etree.RelaxNGParseError as error:

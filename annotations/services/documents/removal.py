@@ -1,26 +1,27 @@
 """Taking a document out of a project, as long as no one's work goes with it."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from django.contrib.auth.models import User
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from annotations.models import (
     Batch,
     Decision,
     Document,
-    EntityChange,
-    Identifier,
+    DocumentVersion,
     Mention,
     Opinion,
     Project,
     Role,
     Status,
 )
+from annotations.models.documents import RegisterFile
 from annotations.models.history import STANDING
 from annotations.services.accounts import access
-from annotations.services.history import entry_changes
 from annotations.services.jobs import jobs, kinds
+from annotations.services.register import declarations
+from annotations.services.suggestions import freshness
 from linking.errors import DelicateError
 
 _BY_HAND = (Batch.Kind.REVIEW, Batch.Kind.MARK, Batch.Kind.REGISTER)
@@ -43,43 +44,40 @@ def remove(user: User | None, document: Document) -> None:
                 f"{document.path} is not removed, since a person has decided some of its names. "
                 "Undo those decisions under History first."
             )
-        project.documents.filter(pk=document.pk).delete()
-        imports = project.batches.filter(kind=Batch.Kind.IMPORT, note=document.path)
-        imports.filter(decisions=None, entity_changes=None).delete()
-        _drop_unused(project, _forget_ids(project, document.path))
-        jobs.enqueue(kinds.Suggest(), project)
+        _delete(project, [document])
+        if not project.register_files.filter(path=document.path).exists():
+            _forget_entries(project, document.path)
 
 
-def _forget_ids(project: Project, path: str) -> set[int]:
-    """Free the file's ids for another text at its path. Returns the entities that had them."""
-    identifiers = Identifier.objects.filter(project=project)
-    own = identifiers.filter(scope=path)
-    names = Mention.with_vanished.filter(entity__in=own.values("entity"), markup__isnull=False)
-    pointers = {
-        value for markup in names.values_list("markup", flat=True) for _, value in markup or ()
-    }
-    rows = [row for row in own if f"{path}#{row.value}" not in pointers]
-    for row in rows:
-        same = identifiers.filter(entity=row.entity_id, value=row.value).exclude(pk=row.pk)
-        # Its repeats in other files now stand for the entry, or else the next list claims it.
-        if row.name and not same.filter(scheme="local").update(name=row.name):
-            same.filter(scheme="key").update(name="")
-        row.delete()
-    return {row.entity_id for row in rows}
+def remove_register(user: User | None, file: RegisterFile) -> None:
+    """Its entries go with it, but for those that names are linked to or another file declares."""
+    access.require(user, file.project, Role.LEAD)
+    with file.project.locked():
+        file.delete()
+        _forget_entries(file.project, file.path)
 
 
-def _drop_unused(project: Project, pks: set[int]) -> None:
-    """The entries that nothing else knows of, which a second import would double."""
-    changes = EntityChange.objects.filter(batch__project=project)
-    uses: tuple[QuerySet[Any, Any], ...] = (
-        Identifier.objects.filter(project=project).exclude(scheme="register").values("entity"),
-        Decision.objects.filter(batch__project=project, entity__isnull=False).values("entity"),
-        changes.exclude(entity=None).values("entity"),
-        changes.exclude(target=None).values("target"),
-    )
-    unused = project.entities.filter(pk__in=pks)
-    for used in uses:
-        unused = unused.exclude(pk__in=used)
-    for entity in unused.filter(qid=""):
-        entry_changes.redirect_suggestions(project.pk, entity.key, "")
-    unused.delete()
+def _forget_entries(project: Project, path: str) -> None:
+    declarations.forget_others(project, path)
+    declarations.withdraw_unused(project)
+    freshness.mark_stale(project.mentions.filter(suggested__startswith="E"))
+    jobs.enqueue(kinds.Suggest(), project)
+
+
+def make_way(project: Project, documents: Sequence[Document]) -> None:
+    """For documents that have become register files. One with a person's work stays, complete."""
+    with project.locked():
+        marked = Mention.with_vanished.filter(document__in=documents).values_list(
+            "document", flat=True
+        )
+        named = set(marked.distinct())
+        kept = [d.pk for d in documents if d.pk in named and has_work(d)]
+        _delete(project, [document for document in documents if document.pk not in kept])
+        project.documents.filter(pk__in=kept).update(complete=True, detected=True)
+        DocumentVersion.objects.filter(document__in=kept).update(outdated=False)
+
+
+def _delete(project: Project, documents: Sequence[Document]) -> None:
+    project.documents.filter(pk__in=[document.pk for document in documents]).delete()
+    imports = project.batches.filter(kind=Batch.Kind.IMPORT, note__in=[d.path for d in documents])
+    imports.filter(decisions=None, entity_changes=None).delete()

@@ -1,29 +1,32 @@
 """The files of an edition in TEI or HTML+RDFa, made one at a time."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 
 from django.db.models import F
 
 from annotations.formats import documents as formats
-from annotations.formats.core.records import Convention, Format, FormatError, ParsedDocument
-from annotations.models import Batch, Decision, Document, Entity, Mention, Project
+from annotations.formats.core.records import Format, FormatError, ParsedDocument
+from annotations.formats.encoding.profile import REGISTER_FILE
+from annotations.models import Batch, Decision, Document, DocumentVersion, Mention, Project
 from annotations.services.database.project_tables import snapshot
 from annotations.services.documents import documents
 from annotations.services.exports import read_back
 from annotations.services.exports.catalogue import Catalogue
-from annotations.services.exports.difference import Difference
+from annotations.services.exports.difference import Difference, Provenance
+from annotations.services.exports.lists import Lists
+from annotations.services.exports.spelling import Speller
 from annotations.services.imports import storing
-from annotations.services.imports.identities import Key, qid_in
 from annotations.services.imports.revising import IN_PLAY
 from linking.progress import Progress
+from linking.sequences import chunks
 
 SUFFIXES: dict[Format, str] = {"tei": ".xml", "html": ".html"}
-# How many linked files are read to learn how an edition writes its links.
-CONVENTION_SAMPLE = 25
 MAX_NAME_BYTES = 200
 
 
@@ -32,14 +35,32 @@ class Output:
     path: str
     data: bytes
     source: bytes | None = None
-    """The imported bytes of which this is the next state; None for a file that we made."""
+    """The bytes that were last imported under this path; None for a file that we made."""
     converted: bool = False
     reading: ParsedDocument | None = None
     """Set where it is at hand."""
+    made_from: str | None = None
+    """The checksum of the stored file that it was made from; empty for a new register file."""
+    is_register: bool = False
 
     @property
     def changed(self) -> bool:
         return self.source not in (None, self.data)
+
+    @property
+    def is_new(self) -> bool:
+        """Whether these bytes are other than those of the stored file."""
+        return self.made_from != documents.digest(self.data)
+
+
+class _Stored(NamedTuple):
+    content: bytes
+    returned: bytes | None
+    sha256: str
+
+    def output(self, path: str, data: bytes | None = None, **more: Any) -> Output:
+        source = bytes(self.returned or self.content)
+        return Output(path, data or bytes(self.content), source, made_from=self.sha256, **more)
 
 
 class EditionFiles:
@@ -48,57 +69,72 @@ class EditionFiles:
     def __init__(self, project: Project, target: Format, progress: Progress) -> None:
         self.project, self.target, self.progress = project, target, progress
         self.catalogue = Catalogue(project)
+        self.lists = Lists(self.catalogue)
         self.problems: list[str] = []
-        self._registered: dict[int, Entity] = {}
-        self._conventions: dict[str, Convention | None] = {}
 
     def __iter__(self) -> Iterator[Output]:
-        found = self.project.documents.annotate(length=F("current__length")).order_by("path")
-        others = list(found.exclude(path=self.catalogue.register_path))
-        # A list of names has no text to convert, and other files point into it as it is.
-        native = {
-            d.pk
-            for d in others
-            if d.format == self.target
-            or (d.format == "tei" and not d.length and documents.read(d).entries)
-        }
-        paths = output_paths(others, native, SUFFIXES[self.target], self.catalogue.register_path)
-        touched = self._touched()
-        for done, document in enumerate(others):
-            self.progress("Exporting", done, len(others))
-            try:
+        registers = set(self.project.register_files.values_list("path", flat=True))
+        # A document that holds the edition's list comes after those that add to the list.
+        homes = {encoding.list for encoding in self.catalogue.profile.types.values()}
+        found = [d for d in self.project.documents.order_by("path") if d.path not in registers]
+        found.sort(key=lambda document: document.path in homes)
+        native = {document.pk for document in found if document.format == self.target}
+        paths = output_paths(found, native, SUFFIXES[self.target], REGISTER_FILE, *registers)
+        touched = self._touched() | homes
+        for done, document in enumerate(found):
+            self.progress("Exporting", done, len(found))
+            with self._noting_problems():
                 if document.pk in native and document.path not in touched:
-                    data = documents.content(document)
-                    yield Output(paths[document.pk], data, data)
+                    version = DocumentVersion.objects.filter(pk=document.current_id or 0)
+                    yield _Stored(*version.values_list(*_Stored._fields).get()).output(
+                        document.path
+                    )
                 else:
-                    yield self._written(document, paths[document.pk], document.pk in native)
-            except FormatError as error:
-                self.problems.append(str(error))
-        yield from self._register()
+                    yield self._written(
+                        document, paths[document.pk], document.pk in native, document.path in homes
+                    )
+        yield from self._registers({document.path for document in found})
+
+    @contextmanager
+    def _noting_problems(self) -> Iterator[None]:
+        try:
+            yield
+        except FormatError as error:
+            self.problems.append(str(error))
 
     def _touched(self) -> set[str]:
         """The paths of the documents in which anything has happened, apart from their import."""
+        catalogue, mentions = self.catalogue, self.project.mentions
         decisions = Decision.objects.filter(batch__project=self.project).exclude(
             batch__kind=Batch.Kind.IMPORT, batch__note=F("mention__document__path")
         )
         paths = set(decisions.values_list("mention__document__path", flat=True).distinct())
-        if endorsed := self.catalogue.endorsed:
-            links = self.project.mentions.values_list("entity", "document__path").distinct()
-            paths |= {path for entity, path in links.iterator() if entity in endorsed}
-            paths |= {key.scope for pk in endorsed for key in self.catalogue.keys[pk]}
-        return paths
+        if catalogue.changed:
+            links = mentions.values_list("entity", "document__path").distinct()
+            paths |= {path for entity, path in links.iterator() if entity in catalogue.changed}
+        if merged := [catalogue.get(pk).own_id for pk in catalogue.merged_by_hand]:
+            # A name of several entries is linked to only the first.
+            several = mentions.filter(markup__1__isnull=False).values_list(
+                "start_tag", "document__path"
+            )
+            paths |= {
+                path for tag, path in several.iterator() if any(id and id in tag for id in merged)
+            }
+        return paths | self.lists.edited.keys()
 
-    def _written(self, document: Document, path: str, native: bool) -> Output:
-        data, reading, mentions = self._state(document)
-        convention = None
-        if native and not reading.convention:
-            convention = self._convention(document.format)
-        difference = Difference(self.catalogue, document, reading, convention)
-        edits = difference.edits(mentions)
-        self._registered |= {entity.pk: entity for entity in difference.in_our_register()}
-        write = formats.to_tei if self.target == "tei" else formats.to_rdfa
+    def _written(self, document: Document, path: str, native: bool, is_home: bool) -> Output:
+        stored, reading, mentions, provenance = self._state(document)
         # Pointers into other files are relative to where the file will lie.
         origin = path if document.format == "text" else document.path
+        as_tei = self.target == "tei" and (native or self.catalogue.profile.has_own_ids)
+        speller = Speller(self.catalogue, origin, reading, as_tei)
+        edits = Difference(speller, document, mentions, provenance).edits()
+        data = bytes(stored.content)
+        self.lists.note(speller)
+        if native and self.target == "tei":
+            additions = self.lists.additions().get(path, ()) if is_home else ()
+            data, reading = self.lists.written(data, speller, additions)
+        write = formats.to_tei if self.target == "tei" else formats.to_rdfa
         written = (formats.write if native else write)(data, origin, edits, reading.format)
         for change, reason in written.refused:
             name = reading.text[change.start : change.end]
@@ -106,53 +142,56 @@ class EditionFiles:
         if written.data != data:
             target = reading.format if native else self.target
             reading = read_back.check(origin, reading, edits, written, target)
-        return Output(path, written.data, data if native else None, not native, reading)
+        if native:
+            return stored.output(path, written.data, reading=reading)
+        return Output(path, written.data, converted=True, reading=reading)
 
-    def _state(self, document: Document) -> tuple[bytes, ParsedDocument, list[Mention]]:
+    def _state(
+        self, document: Document
+    ) -> tuple[_Stored, ParsedDocument, list[Mention], Provenance]:
         """The source and its mentions as they stood at one moment, with offsets that fit."""
-        mentions = Mention.with_vanished.filter(IN_PLAY, document=document).order_by(
-            "start", "-end"
-        )
-        if self.project.write_resp:
-            mentions = mentions.select_related("decision__batch")
+        mentions = Mention.with_vanished.filter(IN_PLAY, document=document)
+        columns = (f"current__{name}" for name in ("text", *_Stored._fields))
         with snapshot():
             current = Document.objects.filter(pk=document.pk).values_list(
-                "current", "format", "current__content", "current__text"
+                "current", "format", *columns
             )
-            document.current_id, document.format, content, text = current.get()
-            found = list(mentions)
-        reading = formats.read(bytes(content), document.path, documents.format_of(document))
+            document.current_id, document.format, text, *values = current.get()
+            signed = mentions.select_related("decision") if self.project.write_resp else mentions
+            found, provenance = list(signed.order_by("start", "-end")), Provenance(mentions)
+        stored = _Stored(*values)
+        reading = formats.read(bytes(stored.content), document.path, documents.format_of(document))
         if reading.text != text:
-            revision = storing.refresh(document, bytes(content), reading)
+            revision = storing.refresh(document, bytes(stored.content), reading)
             self.problems += [f"{document.path}: {line}" for line in revision.details()]
             return self._state(document)
-        for mention in found:
-            if mention.entity_id in self.catalogue.entities:
-                mention.entity = self.catalogue.entities[mention.entity_id]
-        return bytes(content), reading, found
+        return stored, reading, found, provenance
 
-    def _convention(self, format: str) -> Convention | None:
-        if format not in self._conventions:
-            linked = self.project.mentions.filter(markup__0__isnull=False).values("document")
-            sample = self.project.documents.filter(format=format, pk__in=linked).order_by("path")
-            votes = Counter(documents.read(d).convention for d in sample[:CONVENTION_SAMPLE])
-            self._conventions[format] = votes.most_common(1)[0][0] if votes else None
-        return self._conventions[format]
+    def _registers(self, documents: set[str]) -> Iterator[Output]:
+        """The register files, and new ones for entries that have no file to go into."""
+        files = self.project.register_files.order_by("path")
+        for path in self.lists.edited:
+            # A merge may need a new entry in another file, so all merges are looked at first.
+            with self._noting_problems():
+                if content := files.filter(path=path).values_list("content", flat=True).first():
+                    self.lists.updates(self._speller(path, bytes(content)))
+        additions = {p: new for p, new in self.lists.additions().items() if p not in documents}
+        for pks in chunks(list(files.values_list("pk", flat=True)), 200):
+            for path, *values in files.filter(pk__in=pks).values_list("path", *_Stored._fields):
+                stored, new = _Stored(*values), additions.pop(path, ())
+                with self._noting_problems():
+                    data = bytes(stored.content)
+                    if new or path in self.lists.edited:
+                        data, _ = self.lists.written(data, self._speller(path, data), new)
+                    yield stored.output(path, data, is_register=True)
+        for path, entries in additions.items():
+            with self._noting_problems():
+                yield Output(
+                    path, self.lists.new_file(path, entries), made_from="", is_register=True
+                )
 
-    def _register(self) -> Iterator[Output]:
-        """Our register, if anything points into it. One that came back stays while it is right."""
-        catalogue, path = self.catalogue, self.catalogue.register_path
-        document = self.project.documents.filter(path=path).first()
-        source, listed = documents.content(document) if document else None, {}
-        for entry in documents.read(document).entries if document else ():
-            id = entry.identifiers[0].value if entry.identifiers else ""
-            listed[id] = entry.label, qid_in(entry.identifiers)
-            self._registered |= {e.pk: e for e in catalogue.owning(Key("register", id))}
-        wanted = {catalogue.id_of(e): (e.label, e.qid) for e in self._registered.values()}
-        if source is not None and wanted.items() <= listed.items():
-            yield Output(path, source, source)
-        elif wanted:
-            yield Output(path, catalogue.write(self._registered.values()), source)
+    def _speller(self, path: str, data: bytes) -> Speller:
+        return Speller(self.catalogue, path, formats.read(data, path, "tei"), as_tei=True)
 
 
 def output_paths(

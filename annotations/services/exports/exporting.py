@@ -5,26 +5,25 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from shutil import copymode
 
 from django.contrib.auth.models import User
-from django.db.models import F, Q
+from django.db.models import Count, Max
 
 from annotations.formats.core.records import Format
+from annotations.formats.encoding.profile import PROFILE_FILE, REGISTER_FILE, dump
 from annotations.formats.tables import corpus as corpus_format
-from annotations.formats.tables import eneide
-from annotations.models import ExportedFile, Job, JobFile, Origin, Project, Role, State
-from annotations.models.mentions import UNDECIDED
+from annotations.models import ExportedFile, Job, JobFile, Project, Role
 from annotations.services.accounts import access
 from annotations.services.documents import documents
-from annotations.services.exports.catalogue import Catalogue, register_file
+from annotations.services.exports import tables
+from annotations.services.exports.catalogue import register_file
 from annotations.services.exports.edition_files import EditionFiles, Output
-from annotations.services.imports.identities import REGISTER_FILE
+from annotations.services.exports.folder import Folder
+from annotations.services.imports import healing, profiles
+from annotations.services.imports.import_report import Report
 from annotations.services.jobs import jobs, kinds
 from annotations.services.suggestions import corpus
-from linking import records
 from linking.errors import DelicateError
-from linking.files import replacing
 from linking.progress import Progress, silent
 
 EDITIONS: dict[str, Format] = {"tei": "tei", "rdfa": "html"}
@@ -34,7 +33,9 @@ FORMATS = {
     "csv": "CSV",
     "register": "Register",
     "corpus": "Corpus",
+    "profile": "Encoding profile",
 }
+BATCH_BYTES = 4 * 2**20
 
 
 @dataclass
@@ -42,6 +43,8 @@ class Result:
     files: int = 0
     changed: int = 0
     """How many differ from the files that were imported."""
+    removed: list[str] = field(default_factory=list)
+    """Register files that an earlier export made for entries that are no longer wanted."""
     problems: list[str] = field(default_factory=list)
     """The files and links that were not written, each with the reason."""
 
@@ -55,13 +58,16 @@ def outputs(
 ) -> Iterator[Output]:
     """Each file of an export. `result` is filled in on the way."""
     check_format(format)
+    healing.heal(project, Report(), progress)
     found: Iterable[Output]
     if format in EDITIONS:
         found = EditionFiles(project, EDITIONS[format], progress)
     elif format == "csv":
-        found = _tables(project)
+        found = (Output(*file) for file in tables.files(project))
     elif format == "register":
         found = [Output(REGISTER_FILE, register_file(None, project))]
+    elif format == "profile":
+        found = [Output(PROFILE_FILE, dump(profiles.of(project)))]
     else:
         files = corpus_format.files(corpus.decided_documents(project), length_filter)
         found = (Output(*file) for file in files)
@@ -78,40 +84,23 @@ def check_format(format: str) -> None:
         raise DelicateError(f"“{format}” is not one of the formats: {', '.join(FORMATS)}.")
 
 
-def _tables(project: Project) -> Iterator[Output]:
-    found = project.documents.filter(current__length__gt=0).order_by("path")
-    rows = found.values_list("path", "current__text", "date", "date_end", "title")
-    texts = (
-        records.Document(path, text, (), start, end, title)
-        for path, text, start, end, title in rows.iterator(100)
-    )
-    yield Output("paragraphs.csv", eneide.write_paragraphs(texts))
-    yield Output("annotations.csv", eneide.write_annotations(_annotations(project)))
-
-
-def _annotations(project: Project) -> Iterator[eneide.Annotation]:
-    catalogue = Catalogue(project)
-    proposal = Q(origin=Origin.DETECTOR, state__in=UNDECIDED)
-    mentions = project.mentions.exclude(proposal | Q(state=State.NOT_NAME))
-    rows = mentions.order_by("document__path", "start", F("end").desc()).values_list(
-        "document__path", "start", "end", "surface", "type", "state", "status", "entity"
-    )
-    for path, start, end, surface, type, state, status, pk in list(rows):
-        identifier = entity_id = ""
-        if pk:
-            entity = catalogue.entities.get(pk) or project.entities.get(pk=pk)
-            identifier, entity_id = entity.qid or records.NIL, catalogue.id_of(entity)
-        elif state == State.NIL:
-            identifier = records.NIL
-        else:
-            status = "open" if state in UNDECIDED else state
-        yield eneide.Annotation(path, start, end, surface, type, identifier, status, entity_id)
-
-
 def _receipt(project: Project, output: Output) -> ExportedFile:
-    digest = documents.digest(output.data)
     return ExportedFile(
-        project=project, path=output.path, sha256=digest, converted=output.converted
+        project=project,
+        path=output.path,
+        sha256=documents.digest(output.data),
+        converted=output.converted,
+        source_sha256=output.made_from,
+    )
+
+
+def _keep_receipts(project: Project, found: Iterable[Output]) -> None:
+    """The same bytes may come of a later version of their source, so a receipt is renewed."""
+    ExportedFile.objects.bulk_create(
+        [_receipt(project, output) for output in found],
+        update_conflicts=True,
+        unique_fields=["project", "sha256", "path"],
+        update_fields=["source_sha256"],
     )
 
 
@@ -125,57 +114,61 @@ def to_folder(
 ) -> Result:
     """A file that is neither the imported one nor an export of this project is left as it is."""
     access.require(user, project, Role.LEAD)
-    folder.mkdir(parents=True, exist_ok=True)
-    root, result = folder.resolve(), Result()
-    ours = set(ExportedFile.objects.filter(project=project).values_list("path", "sha256"))
-    receipts = []
-    try:
-        for output in outputs(project, format, result, length_filter, progress):
+    receipts = ExportedFile.objects.filter(project=project)
+    target, result = Folder(folder, set(receipts.values_list("path", "sha256"))), Result()
+    for some in _in_batches(outputs(project, format, result, length_filter, progress)):
+        # Receipts come first, so that an export that is killed knows its files again.
+        _keep_receipts(project, (output for output in some if output.is_new))
+        for output in some:
             try:
-                _write(root, output, ours)
-                receipts.append(_receipt(project, output))
+                target.write(output.path, output.data, output.source, output.made_from)
             except (OSError, DelicateError) as error:
                 result.files -= 1
                 result.changed -= output.changed
                 cause = f"{error.strerror}." if isinstance(error, OSError) else error
                 result.problems.append(f"{folder / output.path}: {cause}")
-    finally:
-        ExportedFile.objects.bulk_create(receipts, ignore_conflicts=True)
+    if format == "tei" and not result.problems:
+        made = receipts.filter(source_sha256="").values_list("path", flat=True)
+        result.removed = target.remove_unwritten(set(made))
     return result
 
 
-def _write(root: Path, output: Output, ours: set[tuple[str, str]]) -> None:
-    target = (root / output.path).resolve()
-    if not target.is_relative_to(root):
-        raise DelicateError("not written, since a link there leads out of the folder.")
-    there = target.read_bytes() if target.exists() else None
-    if there == output.data:
-        return
-    known = (
-        there is None or there == output.source or (output.path, documents.digest(there)) in ours
-    )
-    if not known:
-        raise DelicateError(
-            "not overwritten, since it has changed since it was imported. Import it first."
-            if output.source is not None
-            else "not overwritten, since it is not as an export of this project left it. "
-            "Import it first if it holds your changes, then move it away."
-        )
-    with replacing(target) as draft:
-        draft.write_bytes(output.data)
-        if there is not None:
-            copymode(target, draft)
+def _in_batches(found: Iterator[Output]) -> Iterator[list[Output]]:
+    batch, size = [], 0
+    for output in found:
+        batch.append(output)
+        size += len(output.data) + 10_000
+        if size > BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    yield batch
 
 
 def zipped(project: Project, found: Iterable[Output]) -> bytes:
-    buffer, receipts = io.BytesIO(), []
+    buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as archive:
-        for output in found:
-            archive.writestr(output.path, output.data)
-            archive.filelist[-1].external_attr = 0o100644 << 16
-            receipts.append(_receipt(project, output))
-    ExportedFile.objects.bulk_create(receipts, ignore_conflicts=True)
+        for some in _in_batches(iter(found)):
+            _keep_receipts(project, (output for output in some if output.is_new))
+            for output in some:
+                archive.writestr(output.path, output.data)
+                archive.filelist[-1].external_attr = 0o100644 << 16
     return buffer.getvalue()
+
+
+def fingerprint(project: Project) -> str:
+    """Changes with anything that an export is made of."""
+    state = [
+        project.batches.aggregate(Max("pk"), Count("pk")),
+        project.register_files.aggregate(Max("pk"), Count("pk")),
+        list(
+            project.documents.order_by("pk").values_list(
+                "pk", "current", "title", "date", "date_end"
+            )
+        ),
+        Project.objects.values_list("pointers", "write_resp", "write_cert").get(pk=project.pk),
+        profiles.of(project),
+    ]
+    return documents.digest(repr(state).encode())
 
 
 def start(user: User | None, project: Project, format: str, length_filter: bool = False) -> Job:
@@ -192,11 +185,12 @@ def run_job(job: Job, given: kinds.Export, progress: Progress) -> None:
     assert job.project
     format, result = given.format, Result()
     found = outputs(job.project, format, result, given.length_filter, progress)
-    if format == "register":
-        keep_files(job, {REGISTER_FILE: next(found).data})
+    state = fingerprint(job.project)
+    if format in ("register", "profile"):
+        keep_files(job, {output.path: output.data for output in found})
     else:
         keep_files(job, {zip_name(job): zipped(job.project, found)})
-    job.result = asdict(result)
+    job.result = asdict(result) | {"fingerprint": state}
 
 
 def zip_name(job: Job) -> str:

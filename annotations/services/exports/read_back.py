@@ -40,15 +40,19 @@ def _wrong_link(
     intended, found = _intended(before, edits, written), after.links()
     here = {e.identifiers[0]: qid_in(e.identifiers) for e in before.entries if e.identifiers}
     here |= {own: qid or "" for own, qid in edits.entry_qids.items()}
-    known = {e.identifiers[0]: qid_in(e.identifiers) for e in edits.entries} | here
+    known = here | {e.identifiers[0]: qid_in(e.identifiers) for e in edits.entries}
     doubtful = {_trimmed(before.text, (c.start, c.end)) for c, _ in written.refused}
     tagged = before.links()
+    spellings = {(n.start, n.end): {p.spelling for p in n.pointers} for n in after.names}
     for span in sorted((intended.keys() | found.keys()) - doubtful):
         meant, read = intended.get(span), found.get(span)
         if meant == [] and read is None:
             right = span in tagged  # A <settlement> is a name only while it has a link.
         elif meant is None or read is None or bool(meant) != bool(read):
             right = False
+        elif after.format == before.format == "tei":
+            # A bare id reads as a key until its file declares it, so spellings count too.
+            right = all(p in read or p.spelling in spellings[span] for p in meant)
         elif direct := next(filter(is_answer, meant), None):
             right = direct in read
         else:

@@ -4,7 +4,9 @@ import difflib
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import IO
 
 from django.contrib.auth.models import User
@@ -12,26 +14,35 @@ from django.db import transaction
 from django.db.models import Count, Min
 
 from annotations.formats import documents as formats
-from annotations.formats.core.pointers import address
-from annotations.formats.core.records import ParsedDocument
+from annotations.formats.core.records import FormatError, ParsedDocument, Pointer
 from annotations.formats.tei import schema
+from annotations.formats.tei.validator import TooSlow, Validator
 from annotations.models import Job, Project, Role, Schema, State, Status
 from annotations.models.mentions import UNDECIDED
 from annotations.services.accounts import access
 from annotations.services.exports import exporting
 from annotations.services.exports.edition_files import Output
+from annotations.services.imports.identities import Expectations
 from annotations.services.jobs import jobs, kinds
+from annotations.services.register.lookup import Lookup
 from linking.progress import Progress, silent
 from linking.records import year_of
 
 MAX_LISTED = 100
 DIFF_FILE = "changes.diff"
 CONTEXT = 60
+# Faults of a schema show early. One that is still compiling after this long is kept.
+UPLOAD_SECONDS = 10
 
 # Each kind of finding: its heading, and whether the export is unfit to publish while it has any.
 KINDS = {
     "unwritten": ("Files or links that could not be written", True),
     "introduced": ("Schema errors that this export introduces", True),
+    "schema": ("What could not be checked against the schema", False),
+    "conflicts": (
+        "Entries that a file and an editor have both changed, left as in the file",
+        False,
+    ),
     "dangling": ("Pointers that lead nowhere", False),
     "deleted": ("Links to items that Wikidata has deleted", False),
     "two_identifiers": ("One name with two identifiers", False),
@@ -78,11 +89,13 @@ class Report:
 
 
 def set_schema(user: User | None, project: Project, name: str, file: IO[bytes] | None) -> None:
-    """Keep a RELAX NG file for the check, or with None drop it. The worker compiles it."""
+    """Keep a RELAX NG file for the check, or with None drop it. A broken one is refused."""
     access.require(user, project, Role.LEAD)
     content = None if file is None else file.read(schema.MAX_SCHEMA_BYTES + 1)
     if content is not None:
         schema.check_schema(content, name)
+        with suppress(TooSlow), Validator(content, name, seconds=UPLOAD_SECONDS):
+            pass
     with transaction.atomic():
         Schema.objects.filter(project=project).delete()
         if content is not None:
@@ -97,10 +110,10 @@ def schema_name(project: Project) -> str:
 def run_job(job: Job, given: kinds.ReleaseCheck, progress: Progress) -> None:
     """The job's result is the Report; its files are the checked zip and the diff."""
     assert job.project
-    check = Check(job.project, given.format, progress)
+    check, state = Check(job.project, given.format, progress), exporting.fingerprint(job.project)
     archive = exporting.zipped(job.project, check)
     exporting.keep_files(job, {exporting.zip_name(job): archive, DIFF_FILE: bytes(check.diff)})
-    job.result = asdict(check.report) | {"blocked": check.report.blocked}
+    job.result = asdict(check.report) | {"blocked": check.report.blocked, "fingerprint": state}
 
 
 def check(user: User | None, project: Project, format: str, progress: Progress = silent) -> "Check":
@@ -119,48 +132,53 @@ class Check:
         self.project, self.format, self.progress = project, format, progress
         self.report, self.diff = Report(), bytearray()
         self.findings = self.report.findings
-        self._ids: dict[str, frozenset[str]] = {}
-        self._listed: set[str] = set()
-        self._open: dict[tuple[str, str, str], str] = {}
+        self._expected = Expectations(project)
 
     def __iter__(self) -> Iterator[Output]:
-        stored = (
-            Schema.objects.filter(project=self.project).first() if self.format == "tei" else None
-        )
-        rules = None
-        if stored:
-            self.progress("Compiling the schema", 0, 0)
-            rules, self.report.schema = (
-                schema.load_schema(bytes(stored.content), stored.name),
-                stored.name,
-            )
-        else:
-            del self.findings["introduced"], self.findings["inherited"]
+        with ExitStack() as stack:
+            yield from self._inspected(self._validator(stack))
+        self._conflicts()
+        self._namesakes()
+        self._lifetimes()
+        self._unsettled()
+
+    def _validator(self, stack: ExitStack) -> Validator | None:
+        """A schema that cannot be compiled in time is reported, and the check goes on."""
+        stored = Schema.objects.filter(project=self.project).first()
+        if stored and self.format == "tei":
+            waiting = partial(self.progress, "Compiling the schema", 0, 0)
+            try:
+                found = stack.enter_context(Validator(bytes(stored.content), stored.name, waiting))
+                self.report.schema = stored.name
+                return found
+            except FormatError as error:
+                self.findings["schema"].add(str(error))
+        del self.findings["introduced"], self.findings["inherited"]
+        return None
+
+    def _inspected(self, rules: Validator | None) -> Iterator[Output]:
         result = exporting.Result()
         for output in exporting.outputs(self.project, self.format, result, progress=self.progress):
             self.report.converted += output.converted
-            self._pointers(output.path, output.reading or formats.read(output.data, output.path))
-            if output.source and output.changed:
-                self._compare(output.path, output.source, output.data)
-            if rules:
+            if not output.is_register:
+                self._pointers(
+                    output.path, output.reading or formats.read(output.data, output.path)
+                )
+            if output.changed or (output.is_register and output.source is None):
+                self._compare(output.path, output.source or b"", output.data)
+            if rules and rules.is_running:
                 self._validate(rules, output)
             yield output
         self.report.files, self.report.changed = result.files, result.changed
         for problem in result.problems:
             self.findings["unwritten"].add(problem)
-        self._dangling()
-        self._namesakes()
-        self._lifetimes()
-        self._unsettled()
 
-    def _validate(self, rules: schema.Schema, output: Output) -> None:
-        inherited: list[schema.SchemaError] = []
-        if output.source is None:
-            introduced = schema.schema_errors(rules, output.data, output.path)
-        else:
-            introduced, inherited = schema.compare_errors(
-                rules, output.source, output.data, output.path
-            )
+    def _validate(self, rules: Validator, output: Output) -> None:
+        try:
+            introduced, inherited = rules.errors(output.source, output.data, output.path)
+        except FormatError as error:
+            self.findings["schema"].add(str(error), output.path)
+            return
         for kind, errors in (("introduced", introduced), ("inherited", inherited)):
             for error in errors:
                 self.findings[kind].add(f"line {error.line}: {error.message}", output.path)
@@ -178,32 +196,23 @@ class Check:
                 self.report.excerpts.append({"path": path, "line": k + 1, **_excerpt(*sides)})
 
     def _pointers(self, path: str, reading: ParsedDocument) -> None:
-        self._ids[path] = reading.ids
-        if not reading.names:
-            self._listed |= {e.identifiers[0].value for e in reading.entries if e.identifiers}
+        lookup = Lookup(self.project, path, (p for name in reading.names for p in name.pointers))
+        nowhere: dict[Pointer, str] = {}
         for name, identifiers in zip(reading.names, reading.links().values(), strict=True):
             surface = reading.text[name.start : name.end]
             if len(qids := [i.value for i in identifiers if i.scheme == "wikidata"]) > 1:
                 self.findings["two_identifiers"].add(f"“{surface}” has {' and '.join(qids)}", path)
             for pointer in name.pointers:
-                if pointer.scheme == "file":
-                    file, _, id = pointer.value.partition("#")
-                elif pointer.scheme == "local" and pointer.value not in reading.ids:
-                    file, id = "", pointer.value
-                else:
-                    continue
-                self._open.setdefault(
-                    (path, file, id), f"“{surface}” points at {address(pointer, path)}"
-                )
+                here = pointer.scheme == "local" and pointer.value in reading.ids
+                if not here and self._expected.leads_nowhere(lookup, pointer, name.type, surface):
+                    nowhere.setdefault(pointer, surface)
+        for pointer, surface in nowhere.items():
+            text = f"“{surface}” points at {pointer.spelling}, which no file of the export declares"
+            self.findings["dangling"].add(text, path)
 
-    def _dangling(self) -> None:
-        """A "#id" that a stand-alone list declares is sound: editions include such lists."""
-        for (path, file, id), text in self._open.items():
-            ids = self._ids.get(file) if file else self._listed
-            if ids is None:
-                self.findings["dangling"].add(f"{text}, a file that is not in the export", path)
-            elif id and id not in ids:
-                self.findings["dangling"].add(f"{text}, which nothing declares", path)
+    def _conflicts(self) -> None:
+        for entity in self.project.entities.exclude(conflicts=[]).order_by("label"):
+            self.findings["conflicts"].add(f"{entity}: {', '.join(entity.conflicts)}")
 
     def _namesakes(self) -> None:
         linked = self.project.mentions.filter(state=State.LINKED)

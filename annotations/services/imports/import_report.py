@@ -45,7 +45,21 @@ class Report:
     """Files in a folder or zip that are no part of an edition."""
     names: int = 0
     links: int = 0
+    register_files: int = 0
     entries: int = 0
+    """Those that are new, changed or gone."""
+    pointers: int = 0
+    """Names that have a pointer, in the documents that the import bears on."""
+    reached: int = 0
+    """Of those, the ones whose pointer reaches an entry that the edition declares."""
+    nowhere: int = 0
+    dangling: list[str] = field(default_factory=list)
+    """The pointers into the edition that reach no entry, the most used first."""
+    conflicts: list[str] = field(default_factory=list)
+    profile: str = ""
+    """The file that the encoding profile was taken from, if any."""
+    healed: int = 0
+    """Files that an earlier release had stored, and that were read again."""
     described: int = 0
     """Documents that took a title or date from a metadata file."""
     failures: list[str] = field(default_factory=list)
@@ -73,17 +87,30 @@ class Report:
         if len(self.revisions) < MAX_LINES or revision.details():
             self.revisions.append(revision)
 
+    def pointer_summary(self) -> str:
+        """Nothing for an edition that points into no list."""
+        if not (self.reached or self.nowhere):
+            return ""
+        return (
+            f"Names with a pointer: {self.pointers:,}, of which {self.reached:,} reach an entry of "
+            f"the edition's register. Pointers that lead nowhere: {self.nowhere:,}."
+        )
+
     def summary(self) -> str:
         figures = {
             "documents added": self.added,
             "documents updated": self.updated,
-            "documents unchanged": self.unchanged,
+            "register files read": self.register_files,
+            "files unchanged": self.unchanged,
+            "files of an earlier release read again": self.healed,
             "new names": self.names,
             "links taken in": self.links,
             "register entries read": self.entries,
+            "conflicts with editors' changes": len(self.conflicts),
             "titles or dates set": self.described,
             "other files passed over": self.passed_over,
             "files failed": len(self.failures),
         }
         said = "; ".join(f"{what}: {count:,}" for what, count in figures.items() if count)
-        return f"{said.capitalize()}." if said else "Nothing changed."
+        taken = f"The encoding profile is taken from {self.profile}." * bool(self.profile)
+        return f"{said.capitalize()}. {taken}".strip() if said else taken or "Nothing changed."

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 
@@ -9,25 +10,38 @@ from django.contrib.auth.models import User
 from django.db.models import F, Max, Min
 from django.utils import timezone
 
+from annotations.formats import documents as formats
 from annotations.formats import sources
 from annotations.formats.core.records import FormatError, NotTei
 from annotations.formats.documents import SUFFIXES
+from annotations.formats.encoding import profile
 from annotations.formats.sources import Source
 from annotations.formats.tables import eneide
 from annotations.models import ExportedFile, Job, JobFile, Project, Role
 from annotations.services.accounts import access
-from annotations.services.documents import documents
-from annotations.services.imports import decision_rows, import_rows, storing
+from annotations.services.documents import documents, languages
+from annotations.services.imports import (
+    decision_rows,
+    healing,
+    import_rows,
+    profiles,
+    settling,
+    storing,
+)
 from annotations.services.imports.import_report import Report
+from annotations.services.imports.known_paths import KnownPaths
+from annotations.services.imports.register_files import RegisterImport
 from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
 from annotations.services.knowledge import wikidata
 from annotations.services.suggestions import freshness
+from linking import tables
 from linking.errors import DelicateError
 from linking.progress import Progress, silent
 
 MAX_UPLOAD_BYTES = 250 * 2**20
 STEP_SECONDS = 3.0
+READ = (*SUFFIXES, *tables.SUFFIXES, ".json", ".zip")
 # One file cannot be cut into steps, so an upload that may hold a long one joins the long queue.
 LONG_UPLOAD_BYTES = 2**20
 # How long an import waits for the last file of its upload, if the server stops while storing them.
@@ -44,9 +58,9 @@ def import_paths(
     """`replace` lets a different text take the place of the document at its path."""
     access.require(user, project, Role.LEAD)
     found = [source for path in paths for source in sources.on_disk(path)]
-    run = _Run(user, project, found, Report(), replace, decisions=False)
-    for index in range(len(found)):
-        progress("Importing", index, len(found))
+    run = _Run(user, project, found, Report(), replace, False, progress)
+    for index in range(len(run.sources)):
+        progress("Importing", *run.position(index))
         run.take(index, progress)
     return run.finish()
 
@@ -124,17 +138,19 @@ def run_job(job: Job, given: kinds.Import, progress: Progress) -> Again | None:
         for pk, name in job.files.order_by("pk").values_list("pk", "name")
         for source in sources.uploaded(name, partial(_uploaded_bytes, pk))
     ]
-    run = _Run(job.user, job.project, found, report_of(job), given.replace, decisions=True)
+    run = _Run(job.user, job.project, found, report_of(job), given.replace, True, progress)
     until = time.monotonic() + STEP_SECONDS
-    for index in range(job.result.get("done", 0), len(found)):
-        progress("", index, len(found))
+    for index in range(job.result.get("done", 0), len(run.sources)):
+        progress("", *run.position(index))
         run.take(index, progress)
         job.result["done"] = index + 1
         if time.monotonic() > until:
+            run.registers.flush()
             job.result["report"] = run.report.dump()
             return Again()
     job.result["report"] = run.finish().dump()
     progress("", len(found), len(found))
+    languages.follow_texts(job.project)
     jobs.enqueue(kinds.Detect(), job.project)
     jobs.enqueue(kinds.Suggest(), job.project)
     wikidata.request_identifiers(job.project)
@@ -157,40 +173,59 @@ class _Run:
         report: Report,
         replace: bool,
         decisions: bool,
+        progress: Progress,
     ) -> None:
         """With `decisions`, a table of annotations is taken in as well."""
         self.user, self.project, self.report = user, project, report
         self.replace, self.decisions = replace, decisions
-        # Tables speak of documents, so they come after them, each kind after what it needs.
-        self.sources = sorted(((_kind(source), source) for source in found), key=_turn)
+        # Each kind comes after what it needs. A TEI file has two turns: as a register, if it is
+        # one, and then as a document.
+        sorted_out = [(_kind(source), source) for source in found]
+        sorted_out += [("register", source) for kind, source in sorted_out if kind == "document"]
+        self.sources = sorted(sorted_out, key=_turn)
         self.first = {source.path: source for _, source in reversed(self.sources)}
+        healing.heal(project, report, progress)
+        self.registers = RegisterImport(project, report, progress)
+        self.known = KnownPaths(project, self.registers, self.first.keys())
+
+    def position(self, index: int) -> tuple[int, int]:
+        """How far it has come, in files."""
+        return index * len(self.first) // len(self.sources), len(self.first)
 
     def take(self, index: int, progress: Progress) -> None:
         kind, source = self.sources[index]
+        if kind == "register":
+            with suppress(DelicateError):  # It is reported in the file's second turn.
+                self._register(source)
+            return
+        self.registers.flush()
         try:
             if kind == "document":
                 self._document(source, progress)
-            elif kind in ("texts", "metadata"):
-                self._table(source, kind, progress)
-            elif kind == "annotations" and self.decisions:
-                arguments = source.read(), source.path, self.report, progress
-                decision_rows.store_decisions(self.user, self.project, *arguments)
+            elif kind == "profile":
+                profiles.correct(self.user, self.project, profile.load(source.read(), source.path))
+                self.report.profile = source.path
+            elif kind == "other":
+                self._other(source)
             else:
-                self._other(source, kind)
+                self._table(source, kind, progress)
         except DelicateError as error:
-            if isinstance(error, NotTei) and not source.named:
+            if isinstance(error, NotTei | tables.NoSuchColumns) and not source.named:
                 self.report.passed_over += 1
                 self.report.warn(f"{error} Passed over.")
             else:
                 self.report.failures.append(str(error))
 
     def finish(self) -> Report:
-        report = self.report
-        met = report.added or report.updated or report.unchanged or report.failures
-        if not met and not any(kind in ("metadata", "annotations") for kind, _ in self.sources):
+        report, kinds_met = self.report, {kind for kind, _ in self.sources}
+        self.registers.flush()
+        met = report.added + report.updated + report.unchanged + report.register_files
+        if not (met or report.failures or kinds_met & {"metadata", "annotations", "profile"}):
             report.failures.append("There is no TEI, HTML, text or paragraphs CSV file to import.")
         if report.added:
             self._warn_of_twins()
+        if met:
+            settling.settle(self.project, self.known.paths_of_this_import(), report)
         if report.entries:
             freshness.mark_stale(self.project.mentions.exclude(suggested=""))
         return report
@@ -203,6 +238,16 @@ class _Run:
             if first in self.first or last in self.first:
                 self.report.warn(f"{first} and {last} are the same file under two paths.")
 
+    def _register(self, source: Source) -> None:
+        data = source.read()
+        if self.first[source.path] is not source or not formats.may_be_register(data):
+            return
+        path = self.known.path_for(source.path, data)
+        if self.registers.is_unchanged(path, data):
+            self.report.unchanged += 1
+        elif path not in self.known.documents and (reading := formats.read(data, path)).is_register:
+            self.registers.add(path, data, reading, self.replace)
+
     def _document(self, source: Source, progress: Progress) -> None:
         data, first = source.read(), self.first[source.path]
         if not data.strip():
@@ -213,38 +258,51 @@ class _Run:
                 "two different files have this path, and the first was taken. "
                 "To keep both, import the folder that holds both.",
             )
-        arguments = source.path, data, self.report, self.replace
-        storing.store(self.user, self.project, *arguments, progress=progress)
+        if (path := self.known.path_for(source.path, data)) != source.path:
+            self.report.warn(f"{source.path} is taken for {path}, which the project has.")
+        if not self.registers.is_unchanged(path, data):
+            arguments = path, data, self.report, self.replace
+            storing.store(self.user, self.project, *arguments, progress=progress)
 
     def _table(self, source: Source, kind: str, progress: Progress) -> None:
-        report, needed = self.report, ("text",) * (kind == "texts")
-        table = eneide.open_table(source.read(), *needed, name=source.path, warn=report.warn)
-        rows = eneide.documents_in(table, report.warn)
-        if not rows:
-            raise FormatError(source.path, "there is no row to import under the header.")
-        if kind == "metadata":
-            report.described += import_rows.describe(self.project, rows, source.path, report)
+        report, data, path = self.report, source.read(), source.path
+        exported = ExportedFile.objects.filter(project=self.project, sha256=documents.digest(data))
+        if not source.named and exported.exists():
+            report.passed_over += 1
+            report.warn(f"{path} is an export of this project, and holds nothing new. Passed over.")
+        elif kind == "annotations" and self.decisions:
+            decision_rows.store_decisions(self.user, self.project, data, path, report, progress)
+        elif kind == "annotations":
+            advice = f"{path} holds annotations: take them in with import_decisions."
+            (report.failures.append if source.named else report.warn)(advice)
         else:
-            arguments = rows, source.path, report, self.replace, progress
+            self._texts_or_dates(data, path, kind, progress)
+
+    def _texts_or_dates(self, data: bytes, path: str, kind: str, progress: Progress) -> None:
+        report, needed = self.report, ("text",) * (kind == "texts")
+        table = eneide.open_table(data, *needed, name=path, warn=report.warn)
+        eneide.warn_of_unread_columns(table, path, report.warn)
+        if not (rows := eneide.documents_in(table, report.warn)):
+            raise FormatError(path, "there is no row to import under the header.")
+        if kind == "metadata":
+            report.described += import_rows.describe(self.project, rows, path, report)
+        else:
+            arguments = rows, path, report, self.replace, progress
             import_rows.store_texts(self.user, self.project, *arguments)
 
-    def _other(self, source: Source, kind: str) -> None:
-        if kind == "annotations":
-            advice = f"{source.path} holds annotations: take them in with import_decisions."
-            (self.report.failures.append if source.named else self.report.warn)(advice)
+    def _other(self, source: Source) -> None:
+        if source.is_table:
+            eneide.open_table(source.read(), "text", name=source.path)
         elif not source.named:
             self.report.passed_over += 1
             if source.is_zip:
                 self.report.warn(f"{source.path}: passed over. Import a zip by itself.")
-        elif source.is_table:
-            eneide.open_table(source.read(), "text", name=source.path)
         else:
             source.read()
-            known = ", ".join([*SUFFIXES, ".csv"])
-            raise FormatError(source.path, f"only files that end in {known} or .zip are read.")
+            raise FormatError(source.path, f"only files that end in {', '.join(READ)} are read.")
 
 
-_KINDS = ("document", "texts", "metadata", "annotations", "other")
+_KINDS = ("profile", "register", "document", "texts", "metadata", "annotations", "other")
 
 
 def _turn(item: tuple[str, Source]) -> int:
@@ -252,16 +310,18 @@ def _turn(item: tuple[str, Source]) -> int:
 
 
 def _kind(source: Source) -> str:
+    name = PurePosixPath(source.path).name.lower()
+    if name == profile.PROFILE_FILE or (source.named and name.endswith(".json")):
+        return "profile"
     if not source.is_table:
         return "document" if source.is_document else "other"
     try:
-        columns = eneide.open_table(source.read()).columns
+        columns = eneide.open_table(source.read(), name=source.path).columns
     except DelicateError:
-        # One that is plainly meant for us is read after all, so that its fault is reported.
-        meant = PurePosixPath(source.path).name.lower().startswith(("paragraphs", "metadata"))
-        return "texts" if meant else "other"
+        # It is read again in its turn, so that its fault is reported.
+        return "texts" if name.startswith(("paragraphs", "metadata")) else "other"
     if "start_pos" in columns:
         return "annotations"
-    if "text" in columns or PurePosixPath(source.path).name.lower().startswith("paragraphs"):
+    if "text" in columns or name.startswith("paragraphs"):
         return "texts"
     return "metadata" if {"title", "publication_date"} & set(columns) else "other"

@@ -15,19 +15,18 @@ from annotations.models import Batch, Decision, Document, Mention, Origin, State
 from annotations.models.mentions import UNDECIDED, name_key
 from annotations.services.history import history
 from annotations.services.history.spans import SPAN_FIELDS
-from annotations.services.imports.identities import AUTHORITIES, Link, Resolver, qid_in
+from annotations.services.imports.identities import Link, Resolver, qid_in
 from annotations.services.imports.import_report import Revision
+from annotations.services.register.lookup import AUTHORITIES
 from annotations.services.suggestions import freshness
 from linking.text import Taken
 
-_SAVED = [*SPAN_FIELDS, "tag_start", "tag_end", "markup", "origin", "revision"]
-# How many versions back a passage may have gone missing, for its decisions to return with it.
-RECALLED_VERSIONS = 10
+_SAVED = [*SPAN_FIELDS, "tag_start", "tag_end", "markup", "start_tag", "origin", "revision"]
 
 
 def markup_of(name: Name) -> list[list[str]]:
     """For Mention.markup. A link that no person checked can only have come from an export."""
-    return [] if name.automatic else _listed(name.pointers)
+    return [] if name.automatic else listed(name.pointers)
 
 
 def own_pointers(mention: Mention) -> tuple[Pointer, ...]:
@@ -70,7 +69,7 @@ class Reviser:
             ~IN_PLAY, document=self.document, status=Status.VALIDATED
         )
         lost, found = list(gone), {}
-        earlier = self.document.versions.order_by("-number")[1 : RECALLED_VERSIONS + 1]
+        earlier = self.document.versions.order_by("-number")[1:]
         for text in earlier.values_list("text", flat=True).iterator(1) if lost else ():
             if there := [m for m in lost if text[m.start : m.end] == m.surface]:
                 anchors = reanchor(text, self.new.text, [(m.start, m.end) for m in there])
@@ -78,6 +77,8 @@ class Reviser:
                     if anchor.span and anchor.status != "doubtful":
                         found[mention.pk] = anchor.span
                 lost = [m for m in lost if text[m.start : m.end] != m.surface]
+            if not lost:
+                break
         return found
 
     def _mentions(self) -> list[Mention]:
@@ -237,7 +238,16 @@ class Reviser:
             mention.revision += mention.origin != Origin.DETECTOR or mention.revision > 0
             self.revision.moved += not mention.vanished
         mention.tag_start, mention.tag_end = (name.start, name.end) if name else (None, None)
-        if name and name.type and name.type != (was.type if was else mention.type):
+        if name and mention.markup is not None and own_pointers(mention) == name.pointers:
+            mention.markup = markup_of(name)
+            mention.start_tag = (
+                mention.start_tag
+                if mention.status == Status.VALIDATED and mention.start_tag
+                else name.start_tag
+            )
+        # An export writes the entry's type, and an undo must find the name's own again.
+        exported = mention.status == Status.VALIDATED and mention.entity and mention.entity.type
+        if name and name.type not in ("", exported, was.type if was else mention.type):
             mention.type = name.type
 
     def _relink(
@@ -259,7 +269,7 @@ class Reviser:
         if name and not (pointers or was):
             mention.markup = mention.markup or []  # A tag added by hand removes no link.
             return None
-        mention.markup = None
+        mention.markup, mention.start_tag = None, ""
         if name:
             _adopt(mention, name)
         elif not (was and was.pointers):
@@ -281,31 +291,40 @@ def _saved(mention: Mention) -> list[object]:
     return [getattr(mention, field) for field in _SAVED]
 
 
-def _listed(pointers: Iterable[Pointer]) -> list[list[str]]:
-    return [[pointer.scheme, pointer.value] for pointer in pointers]
+def listed(pointers: Iterable[Pointer]) -> list[list[str]]:
+    return [[p.scheme, p.value, p.spelling, p.attribute] for p in pointers]
 
 
 def _adopt(mention: Mention, name: Name) -> None:
     mention.markup, mention.origin = markup_of(name), Origin.MARKUP
+    mention.start_tag = name.start_tag
 
 
 def _keep_additions(mention: Mention, pointers: Sequence[Pointer]) -> None:
     """An export adds a QID, a pointer to an entry, or both. Authority numbers beside them stay."""
     added = [pointer for pointer in pointers if pointer not in own_pointers(mention)]
-    if len(added) > 1 and (by_hand := [p for p in added if p.scheme in AUTHORITIES]):
-        mention.markup = _listed([*own_pointers(mention), *by_hand])
+    numbers = [p for p in added if p.scheme in AUTHORITIES] if len(added) > 1 else []
+    its_own = mention.entity.outside_ids if numbers and mention.entity else []
+    if by_hand := [p for p in numbers if [p.scheme, p.value] not in its_own]:
+        mention.markup = listed([*own_pointers(mention), *by_hand])
 
 
 def _same(answer: Mention | Decision, link: Link) -> bool:
     if answer.state != link.state or not (answer.entity and link.entity):
         return answer.state == link.state
     ours, theirs = answer.entity.surviving(), link.entity
-    return ours == theirs or (bool(ours.qid) and ours.qid == theirs.qid)
+    return ours.key == theirs.key
 
 
 def _agrees(mention: Mention, link: Link) -> bool:
+    # An edition with its own ids has no way to write a person's NIL.
+    unwritten = (mention.state, mention.status, link.state) == (
+        State.NIL,
+        Status.VALIDATED,
+        State.OPEN,
+    )
     if mention.state in (State.LINKED, State.NIL):
-        return _same(mention, link)
+        return unwritten or _same(mention, link)
     return link.state == State.OPEN
 
 

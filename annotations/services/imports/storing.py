@@ -1,10 +1,10 @@
 """Taking in one file: a new document, a new version of one, or nothing."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace as changed
 from itertools import pairwise
 
 from django.contrib.auth.models import User
@@ -12,29 +12,30 @@ from django.db.models import F
 
 from annotations.formats import documents as formats
 from annotations.formats.core.anchors import plain
-from annotations.formats.core.records import Entry, FormatError, Name, ParsedDocument, Pointer
+from annotations.formats.core.records import FormatError, Name, ParsedDocument
 from annotations.models import (
     Batch,
     Document,
     DocumentVersion,
     ExportedFile,
-    Identifier,
     Mention,
     Origin,
     Project,
     State,
 )
-from annotations.services.documents import documents
+from annotations.services.documents import documents, removal
 from annotations.services.history import history
-from annotations.services.imports import revising
+from annotations.services.imports import declaring, profiles, revising
 from annotations.services.imports.identities import Resolver
 from annotations.services.imports.import_report import Report, Revision
+from annotations.services.imports.register_files import RegisterImport, is_own_export
+from annotations.services.register import declarations
+from annotations.services.suggestions import freshness
 from linking.progress import Progress, silent
 from linking.sequences import chunks
 
 # Review waits while a transaction holds the lock, so a long file is stored in several.
 NAMES_AT_ONCE = 1000
-ENTRIES_AT_ONCE = 250
 # The share of the shorter text that two versions of one document have in common.
 SAME_TEXT, SAME_TEXT_UNDER_ANOTHER_HEADING = 0.5, 0.8
 
@@ -51,10 +52,19 @@ def store(
 ) -> None:
     """Safe to repeat, whether or not an earlier call ran to its end."""
     stored = project.documents.filter(path=path).annotate(
-        sha256=F("current__sha256"), finished=F("current__finished")
+        sha256=F("current__sha256"),
+        finished=F("current__finished"),
+        returned=F("current__returned"),
     )
     known, digest = stored.first(), documents.digest(data)
-    if known and known.sha256 == digest and known.finished:
+    if (
+        known
+        and known.finished
+        and (known.sha256 == digest or is_own_export(project, path, digest, known.sha256))
+    ):
+        if known.returned or known.sha256 != digest:
+            version = DocumentVersion.objects.filter(pk=known.current_id or 0)
+            version.update(returned=None if known.sha256 == digest else data)
         report.unchanged += 1
         return
     # letter.txt, exported as letter.xml beside it, is no second document.
@@ -63,21 +73,47 @@ def store(
         report.passed_over += 1
         return
     reading = reading or formats.read(data, path)
+    if reading.is_register and (not known or replace or not documents.read(known).text):
+        registers = RegisterImport(project, report, progress)
+        registers.add(path, data, reading, replace)
+        registers.flush()
+        removal.make_way(project, [known] if known else [])
+        return
     file = _FileImport(user, project, path, data, reading, report, progress)
     if known and known.sha256 == digest:
         file.resume(known)
     elif known:
+        if returned := known.returned and bytes(known.returned):
+            # Changes by hand are those since the export that was last imported.
+            earlier = formats.read(returned, path, documents.format_of(known))
+            _FileImport(user, project, path, returned, earlier, Report()).revise(known, True)
         file.revise(known, replace)
     else:
         file.add()
-    for warning in file.reading.warnings:
+    _warn(project, path, reading, report)
+
+
+def _warn(project: Project, path: str, reading: ParsedDocument, report: Report) -> None:
+    for warning in reading.warnings:
         report.warn(warning if warning.startswith(path) else f"{path}: {warning}")
+    for href in reading.includes[:20]:
+        # The entries of an included register are found in its own file.
+        if not project.register_files.filter(path__endswith=posixpath.basename(href)).exists():
+            report.warn(f"{path}: The included file “{href}” was not read as part of it.")
 
 
 def refresh(document: Document, data: bytes, reading: ParsedDocument) -> Revision:
     """Move the mentions to the text that this release reads from the very same bytes."""
     file = _FileImport(None, document.project, document.path, data, reading, Report())
     return file.revise(document, replace=True)
+
+
+def read_again(document: Document, report: Report) -> Revision:
+    """Store what this release reads from a document's bytes, and keep every decision."""
+    data = documents.content(document)
+    reading = formats.read(data, document.path, documents.format_of(document))
+    file = _FileImport(None, document.project, document.path, data, reading, report)
+    return file.revise(document, replace=True, in_place=True)
 
 
 class _FileImport:
@@ -95,14 +131,16 @@ class _FileImport:
         self.reading, self.report, self.progress = reading, report, progress
 
     def add(self) -> None:
-        entries = self._declare_most(self.reading.entries)
+        entries = self._declare_most()
         document = Document(project=self.project, path=self.path, title=self.reading.title)
         with self._action() as batch:
             if self.project.documents.filter(path=self.path).exists():
                 raise self._overtaken()
+            if self.project.register_files.filter(path=self.path).delete()[0]:
+                self._forget_entries()
             document.save()
-            resolver = self._resolver(batch, entries, self.reading.names)
-            self._new_version(resolver, document, 1, self.reading.names)
+            declaring.declare(self.project, entries, self.report)
+            self._store_version(batch, document, DocumentVersion(number=1), self.reading.names)
         self._add_rest(document, self.reading.names[NAMES_AT_ONCE:])
         self.report.added += 1
 
@@ -111,11 +149,12 @@ class _FileImport:
         self._add_rest(document, [n for n in self.reading.names if (n.start, n.end) not in tagged])
         self.report.added += 1
 
-    def revise(self, document: Document, replace: bool) -> Revision:
+    def revise(self, document: Document, replace: bool, in_place: bool = False) -> Revision:
+        """`in_place` makes no new version if the text is the same."""
         version = DocumentVersion.objects.defer("blocks").get(pk=document.current_id or 0)
-        old = formats.read(bytes(version.content), self.path, documents.format_of(document))
-        known = set(old.entries)
-        if not _is_same_document(old, self.reading):
+        content, format = bytes(version.content), documents.format_of(document)
+        old = self.reading if content == self.data else formats.read(content, self.path, format)
+        if not is_same_document(old, self.reading):
             if not replace:
                 raise FormatError(
                     self.path,
@@ -123,21 +162,24 @@ class _FileImport:
                     "folder that holds both. To replace the earlier text, use --replace or tick "
                     "“Replace different texts”.",
                 )
-            # Its ids stood for the people of the other text.
-            Identifier.objects.filter(project=self.project, scope=self.path).delete()
-            known = set()
-        entries = self._declare_most([e for e in self.reading.entries if e not in known])
+            with self.project.locked():
+                # Its ids stood for the people of the other text.
+                declarations.forget_others(self.project, self.path)
+        entries, same_text = self._declare_most(), version.text == self.reading.text
         reviser = revising.Reviser(document, version.text, old, self.reading)
         with self._action() as batch:
             document.refresh_from_db()
             if document.current_id != version.pk:
                 raise self._overtaken()
-            self._resolver(batch, entries).save()
+            self._forget_entries()
+            declaring.declare(self.project, entries, self.report)
             names = reviser.apply(batch)
             if document.title == old.title:
                 document.title = self.reading.title
-            document.complete &= version.text == self.reading.text and not reviser.revision.reopened
-            self._new_version(self._resolver(batch, (), names), document, version.number + 1, names)
+            document.complete &= (same_text or in_place) and not reviser.revision.reopened
+            if not (in_place and same_text):
+                version = DocumentVersion(number=version.number + 1, outdated=in_place)
+            self._store_version(batch, document, version, names)
         self._add_rest(document, names[NAMES_AT_ONCE:])
         reviser.revision.added = len(names)
         self.report.revised(reviser.revision)
@@ -149,63 +191,56 @@ class _FileImport:
     def _overtaken(self) -> FormatError:
         return FormatError(self.path, "another import has just changed it. Import it again.")
 
-    def _resolver(
-        self, batch: Batch, entries: Sequence[Entry], names: Sequence[Name] = ()
-    ) -> Resolver:
-        """One that has registered the entries, and is ready for the first of the names."""
-        pointers = [pointer for name in names[:NAMES_AT_ONCE] for pointer in name.pointers]
-        pointers += [
-            pointer for person in self.reading.correspondents for pointer in person.pointers
-        ]
-        pointers += [pointer for entry in entries for pointer in entry.identifiers]
-        resolver = Resolver(batch, self.path, self.reading, pointers)
-        for entry in entries:
-            resolver.declare(entry)
-        self.report.entries += len(entries)
-        for problem in resolver.problems:
-            self.report.warn(problem)
-        return resolver
+    def _resolver(self, batch: Batch, names: Sequence[Name]) -> Resolver:
+        pointers = (pointer for name in names for pointer in name.pointers)
+        return Resolver(batch, self.path, self.reading, pointers)
 
-    def _declare_most(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+    def _forget_entries(self) -> None:
+        kept = {item.place[1] for item in declaring.declared_in(self.path, self.reading)}
+        self.report.entries += declarations.forget_others(self.project, self.path, kept)
+
+    def _declare_most(self) -> Sequence[declaring.Declared]:
         """Register all but the last few entries, which go in together with the document."""
-        if not self.reading.text:
-            # In a list of its own, an entry without an id is known by its name.
-            entries = [
-                e if e.identifiers else changed(e, identifiers=(Pointer("key", e.label),))
-                for e in entries
-            ]
-        *most, last = list(chunks([e for e in entries if e.identifiers], ENTRIES_AT_ONCE)) or [()]
+        entries = declaring.declared_in(self.path, self.reading)
+        *most, last = list(chunks(entries, declaring.ENTRIES_AT_ONCE)) or [()]
         for number, some in enumerate(most):
-            self.progress("Storing entries", number * ENTRIES_AT_ONCE, len(entries))
-            with self._action() as batch:
-                self._resolver(batch, some).save()
+            self.progress("Storing entries", number * declaring.ENTRIES_AT_ONCE, len(entries))
+            with self.project.locked():
+                declaring.declare(self.project, some, self.report)
         return last
 
-    def _new_version(
-        self, resolver: Resolver, document: Document, number: int, names: Sequence[Name]
+    def _store_version(
+        self, batch: Batch, document: Document, version: DocumentVersion, names: Sequence[Name]
     ) -> None:
-        reading, finished = self.reading, len(names) <= NAMES_AT_ONCE
-        document.current = DocumentVersion.objects.create(
-            document=document,
-            number=number,
-            sha256=documents.digest(self.data),
-            length=len(reading.text),
-            finished=finished,
-            text=reading.text,
-            blocks=[[b.start, b.end, b.kind, b.anchor] for b in reading.blocks],
-            content=self.data,
+        reading, finished, is_new = self.reading, len(names) <= NAMES_AT_ONCE, not version.pk
+        version.document, version.finished = document, finished
+        version.content, version.sha256 = self.data, documents.digest(self.data)
+        version.text, version.length = reading.text, len(reading.text)
+        version.blocks = [[b.start, b.end, b.kind, b.anchor] for b in reading.blocks]
+        version.parts, version.unsafe = reading.parts, list(reading.unsafe)
+        version.unannotated = (
+            profiles.unannotated(reading.parts, profiles.of(self.project)) if reading.parts else []
         )
-        # The detector keeps away until all the tagged names are there.
-        document.format, document.detected = reading.format, not (reading.text and finished)
+        version.save()
+        document.current, document.format = version, reading.format
+        if is_new:
+            # The detector keeps away until all the tagged names are there.
+            document.detected = not (reading.text and finished)
+            document.tagging = document.tagging if document.tagging_fixed else ""
+        document.language = reading.language[:12].lower() or document.language
+        heading = document.date, document.date_end, document.header_names
         if not document.date_fixed:
             documents.put_date(document, reading.date, reading.date_end, reading.date_source)
-        people = [
-            (c.name, resolver.link(c.pointers, c.name, "PER")) for c in reading.correspondents
-        ]
-        found = (link.entity.key if link.entity else name for name, link in people)
-        document.correspondents = list(dict.fromkeys(filter(None, found)))
+        people = [[c.role, c.name, revising.listed(c.pointers)] for c in reading.correspondents]
+        if people != document.header_names:
+            document.header_names, document.correspondents = people, []
+            document.senders = document.places = []
         document.save()
-        self._add_names(resolver, document, names[:NAMES_AT_ONCE])
+        if version.number > 1 and heading != (document.date, document.date_end, people):
+            freshness.mark_stale(document.mentions.all())
+        self._add_names(
+            self._resolver(batch, names[:NAMES_AT_ONCE]), document, names[:NAMES_AT_ONCE]
+        )
 
     def _add_rest(self, document: Document, names: Sequence[Name]) -> None:
         version = DocumentVersion.objects.filter(pk=document.current_id or 0)
@@ -215,17 +250,17 @@ class _FileImport:
             with self._action() as batch:
                 if not same.exists():
                     raise self._overtaken()
-                self._add_names(self._resolver(batch, (), some), document, some)
+                self._add_names(self._resolver(batch, some), document, some)
                 if some[-1] is names[-1]:
                     version.update(finished=True)
                     same.update(detected=False)
 
     def _add_names(self, resolver: Resolver, document: Document, names: Sequence[Name]) -> None:
         mentions = [self._mention(document, name) for name in names]
-        for name, mention in zip(names, mentions, strict=True):
-            resolver.link(name.pointers, mention.surface, name.type)
-        # Asked for again, since a later name may have shown two entities to be one.
-        links = [resolver.link(name.pointers, "", name.type) for name in names]
+        links = [
+            resolver.link(n.pointers, m.surface, n.type)
+            for n, m in zip(names, mentions, strict=True)
+        ]
         resolver.save()
         for mention, link in zip(mentions, links, strict=True):
             mention.type = mention.type or (link.entity.type if link.entity else "")
@@ -248,17 +283,15 @@ class _FileImport:
             tag_start=name.start,
             tag_end=name.end,
             markup=revising.markup_of(name),
+            start_tag="" if name.automatic else name.start_tag,
         )
         return mention.place(self.reading.text, name.start, name.end)
 
 
-def _is_same_document(old: ParsedDocument, new: ParsedDocument) -> bool:
+def is_same_document(old: ParsedDocument, new: ParsedDocument) -> bool:
     """Whether one is a correction, an excerpt or an extension of the other."""
-    before, after = (
-        re.findall(r"\w+", plain(r.text or " ".join(e.label for e in r.entries)).casefold())
-        for r in (old, new)
-    )
-    if before == after or not before or (new.text and not old.text):
+    before, after = (re.findall(r"\w+", plain(r.text).casefold()) for r in (old, new))
+    if before == after or not before:
         return True
     shorter = min(len(before), len(after))
     words = (Counter(before) & Counter(after)).total()
