@@ -1,16 +1,12 @@
 """Retraining all that learns from a project."""
 
-import hashlib
-
 from annotations.models import Job, Project
 from annotations.services.jobs import jobs, kinds
 from annotations.services.jobs.jobs import Again
-from annotations.services.knowledge.base import knowledge_base
 from annotations.services.learning import engine
+from annotations.services.learning.tagger_training import retrain_tagger
 from annotations.services.suggestions import corpus, versions
 from annotations.services.suggestions.versions import Kind
-from linking.detection import training as tagger_training
-from linking.detection.tagger import Tagger
 from linking.progress import Progress, silent
 from linking.ranking.model import Model
 from linking.training import retraining as ranker_training
@@ -60,32 +56,6 @@ def retrain_ranker(project: Project, progress: Progress = silent, search: bool =
         result.model.save,
         reason=result.reason,
         metrics=result.metrics,
-        batch=batch,
-    )
-    return versions.conclude(version, result.promoted)
-
-
-def retrain_tagger(project: Project, progress: Progress = silent) -> str:
-    batch = corpus.last_batch(project)
-    documents = [loaded.record for loaded in corpus.load(project.documents.filter(complete=True))]
-    if not documents:
-        return "Name detector: there are no complete documents to learn from yet."
-    active = versions.to_beat(project, Kind.TAGGER, lambda v: Tagger.load(v.path))
-    spans = [(d.id, len(d.text), [(m.start, m.end, m.type) for m in d.mentions]) for d in documents]
-    digest = hashlib.sha256(repr(spans).encode()).hexdigest()
-    last = versions.latest(project, Kind.TAGGER)
-    usable = last and (not last.file or (last.path.exists() and not versions.is_outdated(last)))
-    if last and usable and last.metrics.get("digest") == digest:
-        return "Name detector: the complete documents are as they were when it was last trained."
-    result = tagger_training.retrain(
-        documents, active or Tagger.shipped(), kb=knowledge_base(), progress=progress
-    )
-    version = versions.add(
-        project,
-        Kind.TAGGER,
-        result.tagger.save if result.tagger else None,
-        reason=result.reason,
-        metrics=result.metrics | {"digest": digest},
         batch=batch,
     )
     return versions.conclude(version, result.promoted)
