@@ -50,6 +50,7 @@ class Desk:
         self.seen = {whole(pk): whole(revision) for pk, _, revision in pairs}
         self.answers = Answers(request, project, self.seen, str(self.chosen.get("state", "")))
         self.report = Report()
+        self._latest: DeskAction | None = None
         if request.method == "POST":
             self._check_post()
             unticked = [pk for pk in self.position.mentions if pk not in self.seen]
@@ -125,7 +126,7 @@ class Desk:
             "body": f"desk/{view}.html",
             "address": address,
             "message": self.report.message,
-            "last": journal.last(self.user, self.project),
+            "last": self._latest or journal.last(self.user, self.project),
             "conflicts": conflicts.select_related("document", "entity", "decision"),
         }
         if (mention := context.get("mention")) and not context["offer"].best:
@@ -186,8 +187,7 @@ class Desk:
             "summary": report.message,
             "address": with_query(self.request.path.removeprefix(unquote(self.root)), position),
         }
-        action = DeskAction(project=self.project, token=self.token, **fields)
-        DeskAction.objects.bulk_create([action], ignore_conflicts=True)
+        self._latest, _ = self.project.desk_actions.get_or_create(fields, token=self.token)
 
     def _report_undo(self, pk: int) -> None:
         if action := self.project.desk_actions.filter(pk=pk, user=self.user, undone=True).first():
