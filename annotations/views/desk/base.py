@@ -187,7 +187,8 @@ class Desk:
             "summary": report.message,
             "address": with_query(self.request.path.removeprefix(unquote(self.root)), position),
         }
-        self._latest, _ = self.project.desk_actions.get_or_create(fields, token=self.token)
+        actions = self.project.desk_actions
+        self._latest, _ = actions.get_or_create(token=self.token, defaults=fields)
 
     def _report_undo(self, pk: int) -> None:
         if action := self.project.desk_actions.filter(pk=pk, user=self.user, undone=True).first():
