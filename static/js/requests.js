@@ -5,6 +5,7 @@
 // the same form counts once.
 
 const $ = (selector, root = document) => root.querySelector(selector);
+const FLICKER_MS = 150;
 const SLOW_MS = 600;
 // Keys closer together than this are one run of typing, and are refused together.
 const RUN_MS = 400;
@@ -108,7 +109,8 @@ export async function save(form, button) {
   const body = new URLSearchParams(new FormData(form, button));
   const address = button.getAttribute("formaction") ?? form.getAttribute("action");
   button.closest("dialog")?.close();
-  $("#message").textContent = "Saving…";
+  const message = $("#message");
+  const notice = setTimeout(() => (message.textContent = "Saving…"), FLICKER_MS);
   enter("saving", "Not saved yet. Waiting for the server.", "Send again");
   for (let attempt = 0; ; attempt += 1) {
     // Logging in again, in another tab, changes this token.
@@ -117,9 +119,10 @@ export async function save(form, button) {
     const signal = within(Math.min(FIRST_TIMEOUT_MS * 2 ** attempt, LONGEST_TIMEOUT_MS));
     const reply = await ask(address, body, signal);
     if (reply.form || reply.final) {
+      clearTimeout(notice);
       enter(null);
       if (reply.form) return show(reply);
-      $("#message").textContent = "";
+      message.textContent = "";
       return report(`This was not saved. ${reply.reason}`, "Dismiss");
     }
     report(`Not saved yet. ${reply.reason} Your answer will be sent again.`, "Send again");

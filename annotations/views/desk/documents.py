@@ -42,7 +42,8 @@ def document(request: Request, project: Project, pk: int) -> HttpResponse:
     shown = get_object_or_404(project.documents, pk=pk)
     desk = Desk(request, project)
     desk.act(_DocumentVerbs(desk, shown).verbs())
-    if desk.verb:
+    if desk.verb in ("add", "reject"):
+        # A name to review makes the document incomplete.
         shown.refresh_from_db(fields=["complete"])
     in_scope = shown.mentions.filter(desk.scope.of_mentions()).order_by("start", "-end")
     waiting = list(in_scope.values_list("pk", "start"))
