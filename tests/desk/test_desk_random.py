@@ -17,7 +17,7 @@ from tests.desk.conftest import ITEMS
 from tests.desk.driving import DESK, PATIENCE, ready
 from tests.support.bad_network import FAULTS
 
-STEPS = 220
+STEPS = 160
 STATES = {"n": "nil", "i": "unidentifiable", "d": "not_name", "m": "unsure"}
 TYPES = {"p": "PER", "l": "LOC", "o": "ORG", "w": "WORK"}
 KEYS = [*"nidmssx123uuuugcl", "Enter", "Enter", "Enter", "Escape", *["ArrowDown", "Space"] * 3]
@@ -36,18 +36,20 @@ class Model:
     def apply(self, given):
         key, names = given.get("key"), self.names
         if key == "u":
-            names, heading = self.stack.pop()
+            names, heading, undone = self.stack.pop()
             self._set(names)
+            if undone["names"] and "then" in given:
+                assert given["then"] == undone["names"], "Undo must show what it took back."
             if heading:
                 self._mark(*heading)
         elif key == "c":
             was = given["heading"] in self.complete
-            self.stack.append((names, (given["heading"], was)))
+            self.stack.append((names, (given["heading"], was), given))
             self._mark(given["heading"], not was)
         else:
             changed = {name: self._answered(*names[name], given) for name in given["names"]}
             if key not in TYPES or names | changed != names:
-                self.stack.append((names, None))
+                self.stack.append((names, None, given))
             self._set(names | changed)
 
     def _answered(self, answer, type, ruled_out, given):
@@ -84,7 +86,9 @@ def saved_answers(log, network):
             taken = any(
                 entry["page"] in e.body and (e.status or 500) < 400 for e in network.exchanges
             )
-            if after["event"] == "shown" or (after["event"] == "page" and taken):
+            if after["event"] == "shown":
+                yield entry | {"then": after["names"]}
+            elif after["event"] == "page" and taken:
                 yield entry
 
 
@@ -109,13 +113,19 @@ class Editor:
         self.page, self.network, self.chance = page, network, chance
 
     def step(self):
-        acts = [self.key, self.click, self.dialog, self.leave, self.wait]
+        acts = [self.key, self.click, self.dialog, self.leave, self.wait, self.work]
         # A page may go while it is being pointed at.
         with suppress(Error):
-            self.chance.choices(acts, [10, 4, 1, 1.2, 12])[0]()
+            self.chance.choices(acts, [8, 4, 1, 1.2, 8, 5])[0]()
 
     def key(self):
         self.page.keyboard.press(self.chance.choice(KEYS))
+
+    def work(self):
+        """A few answers with care, and then perhaps second thoughts."""
+        for key in [*self.chance.choices("ss1xnm", k=2), *"u" * self.chance.randrange(3)]:
+            self.wait()
+            self.page.keyboard.press(key)
 
     def click(self):
         boxes = self.page.locator(CLICKS).evaluate_all(
@@ -193,4 +203,4 @@ def test_the_database_holds_the_answers_given_to_what_was_shown(
         model.apply(answer)
     assert stored(project) == model.names
     assert {d.title for d in project.documents.filter(complete=True)} == model.complete
-    assert len(given) >= 20 and len({answer.get("key") for answer in given}) >= 6
+    assert len(given) >= 40 and len({answer.get("key") for answer in given}) >= 6

@@ -39,7 +39,7 @@
   log({ event: "page" });
   addEventListener("DOMContentLoaded", () => {
     if (!all("#desk").length) return;
-    new MutationObserver(() => log({ event: "shown" })).observe(all("#desk")[0], { childList: true });
+    new MutationObserver(() => log({ event: "shown", ...look({ key: "" }) })).observe(all("#desk")[0], { childList: true });
     new MutationObserver(() => {
       if (words("#request")[0].startsWith("This was not saved")) log({ event: "refused" });
     }).observe(all("#request span")[0], { childList: true });

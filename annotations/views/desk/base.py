@@ -23,6 +23,7 @@ from django.views.decorators.http import require_POST
 from annotations.models import Mention, Project, Role, limits
 from annotations.models.desk import DeskAction
 from annotations.models.encoding import entity_types
+from annotations.models.mentions import UNDECIDED
 from annotations.services.history.history import Outcome, Repeated
 from annotations.services.knowledge import wikidata
 from annotations.services.knowledge.base import knowledge_base
@@ -83,7 +84,9 @@ class Desk:
     def still_waiting(self, pks: Collection[int]) -> QuerySet[Mention]:
         """Those of the mentions that nobody has answered since, or that this request changed."""
         changed = [mention.pk for mention in self.report.outcome.changed]
-        waiting = Q(state=self.scope.state) | Q(pk__in=changed)
+        # An undo shows its names whatever the filter is now.
+        states = UNDECIDED if "undone" in self.request.GET else [self.scope.state]
+        waiting = Q(state__in=states) | Q(pk__in=changed)
         return Mention.objects.filter(waiting, pk__in=pks, project=self.project)
 
     def act(self, own_verbs: Mapping[str, Verb] | None = None) -> None:
