@@ -167,7 +167,8 @@ def particulars(
     context: template.Context, candidate: Candidate | records.Entity, entry: Entity | None
 ) -> str:
     """What tells a candidate from a namesake: its type, dates, own id and identifiers."""
-    parts = [ui.type_name(candidate.types[0]) if candidate.types else "", ui.lifespan(candidate)]
+    years = ui.lifespan(candidate)  # type: ignore[arg-type]
+    parts = [ui.type_name(candidate.types[0]) if candidate.types else "", years]
     if entry:
         page = reverse("entity", args=[context["project"].slug, entry.pk])
         parts.append(format_html('<a href="{}">{}</a>', page, entry.own_id or "register"))

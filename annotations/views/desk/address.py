@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from django import forms
 from django.http import QueryDict
@@ -33,7 +34,7 @@ class Filters(forms.Form):
         super().__init__(query)
         self.fields["type"].choices = [("", "Any"), *types.items()]  # type: ignore[attr-defined]
 
-    def chosen(self) -> dict[str, object]:
+    def chosen(self) -> dict[str, Any]:
         """The filters that differ from their defaults."""
         for name, errors in self.errors.items():
             raise DelicateError(f"The filter “{self[name].label}” is wrong. {errors[0]}")
@@ -71,7 +72,7 @@ class Position:
         )
 
     def __str__(self) -> str:
-        parameters = {
+        parameters: dict[str, Any] = {
             "group": self.group,
             "part": self.part,
             "mention": self.mentions,

@@ -44,12 +44,12 @@ class Desk:
         self.types = entity_types(project)
         self.filters = Filters(request.GET, self.types)
         self.chosen = self.filters.chosen()
-        self.query = urlencode(self.chosen)  # type: ignore[arg-type]
+        self.query = urlencode(self.chosen)
         self.position = Position.read(request.GET)
         self.verb, _, self.argument = request.POST.get("answer", "").partition(":")
         pairs = (value.partition(":") for value in request.POST.getlist("seen"))
         self.seen = {whole(pk): whole(revision) for pk, _, revision in pairs}
-        self.answers = Answers(request, project, self.seen, str(self.chosen.get("state", "")))
+        self.answers = Answers(request, project, self.seen, self.chosen.get("state", ""))
         self.report = Report()
         self._latest: DeskAction | None = None
         if request.method == "POST":
@@ -68,7 +68,7 @@ class Desk:
             assignee=self.user if "mine" in self.chosen else None,
             skipped_mentions=frozenset(item for item in skipped if isinstance(item, int)),
             skipped_groups=frozenset(item for item in skipped if isinstance(item, str)),
-            **narrowing,  # type: ignore[arg-type]
+            **narrowing,
         )
 
     @cached_property

@@ -52,7 +52,7 @@ def _in_text(desk: Desk, mention: Mention | None) -> dict[str, Any]:
 def queue(request: Request, project: Project) -> HttpResponse:
     desk = Desk(request, project)
     desk.act()
-    waiting = review.queue(project, desk.scope, str(desk.chosen.get("order", "useful")))
+    waiting = review.queue(project, desk.scope, desk.chosen.get("order", "useful"))
     staying = desk.position.mentions if desk.verb in ("", "reject") else []
     shown = with_details(desk.still_waiting(staying)).first() or _first(waiting)
     position = Position([shown.pk] if shown else [])
