@@ -22,7 +22,8 @@ from annotations.services.history import undo
 from annotations.services.jobs import runner
 from annotations.services.knowledge.base import knowledge_base, vectors
 from annotations.services.learning import scoring
-from annotations.services.projects import archive, archive_fields, archive_reading
+from annotations.services.projects import archive, archive_fields, archive_reading, upkeep
+from annotations.services.search import hits, query
 from linking.dense.build import build_vectors
 from linking.dense.store import VectorStore
 from tests.released.holdings import holdings
@@ -93,10 +94,14 @@ def test_a_backup_restores_whole_and_its_work_goes_on(restored, settings, tmp_pa
     assert ran.count() == 3
     assert restored.documents.filter(path="006.xml").exists()
 
+    upkeep.schedule()
+    runner.drain("index_text")
+    assert len(hits.find(restored, query.parse(restored, "forli")).hits) == 1
+
     assert undo.undo(lead, restored, Decision.objects.filter(mention__surface="Petrarca")).changed
     exporting.to_folder(lead, restored, "tei", tmp_path / "out")
     assert "<persName>Petrarca</persName>" in (tmp_path / "out" / "002.xml").read_text("utf-8")
-    assert "Q490" in (tmp_path / "out" / "002.xml").read_text("utf-8")
+    assert "Q490" in (tmp_path / "out" / "register.xml").read_text("utf-8")
 
 
 def test_an_archive_opens_whole_and_gets_suggestions(db):

@@ -22,7 +22,7 @@ ARCHIVED = _listed(
     Entity="project label aliases description type date end_date qid own_id source declared "
     "conflicts notes relations latitude longitude listed qid_deleted not_in_wikidata merged_into "
     "withdrawn",
-    Identifier="project entity scheme value spelling scope name",
+    Identifier="project entity scheme value spelling scope beside_qid",
     KeptApart="project first second username",
     Declaration="project entity path own_id in_register values",
     RegisterFile="project path sha256 content returned",

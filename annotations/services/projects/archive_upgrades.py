@@ -103,7 +103,7 @@ def _load(given: ZipFile, tables: list[str], apps: Apps) -> None:
 
 
 def _row(given: ZipFile, table: Table, row: dict[str, Any], users: dict[str, int]) -> Model:
-    values = {}
+    values: dict[str, Any] = {}
     for field in table._meta.concrete_fields:
         if isinstance(field, BinaryField):
             values[field.attname] = archive.read_blob(given, field, row["id"])

@@ -30,7 +30,7 @@ def passages(
     project: Project, phrase: Phrase, documents: QuerySet[Document] | None, first: int, limit: int
 ) -> list[Passage]:
     """In the order of reading, from the id `first` on. Some may turn out not to hold the phrase."""
-    given: list[object]
+    given: list[int | str]
     if connection.vendor == "postgresql":
         sql, owner, given = _POSTGRES, "document_id", [project.pk, _tsquery(phrase)]
     else:

@@ -111,7 +111,7 @@ def _checked(project: Project, places: list[Place], type: str) -> list[_Wanted]:
     by_document = defaultdict(list)
     for number, place in enumerate(places):
         by_document[place.document].append((place, touching[number]))
-    versions = DocumentVersion.objects.filter(pk__in=[d.current_id for d in known.values()])
+    versions = DocumentVersion.objects.filter(pk__in=[d.current_id or 0 for d in known.values()])
     wanted = []
     for version in versions.only(
         "document", "number", "text", "blocks", "unsafe", "unannotated"
