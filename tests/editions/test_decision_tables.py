@@ -14,8 +14,11 @@ from odf import opendocument, table, text
 from annotations.formats import sources
 from annotations.models import Project
 from annotations.services.documents import documents
+from annotations.services.knowledge.base import knowledge_base
+from annotations.services.register import search
 from annotations.services.suggestions import freshness
 from linking.errors import DelicateError
+from linking.records import Entity
 from linking.tables import read_table
 
 HEADER = "doc_id,start_pos,end_pos,identifier"
@@ -181,3 +184,25 @@ def test_a_mistyped_project_is_an_error_and_is_not_made(edition, command):
     with pytest.raises(CommandError, match="no project called “Leters”"):
         call_command(*command.split())
     assert Project.objects.count() == 1
+
+
+REGISTER = """<TEI xmlns="http://www.tei-c.org/ns/1.0"><text><body><listPlace>
+<place xml:id="forli"><placeName>Forum Livii</placeName>
+<idno type="gnd">https://d-nb.info/gnd/4017879-1</idno></place></listPlace></body></text></TEI>"""
+
+
+@pytest.mark.parametrize("column", ["identifier", "entity_id"])
+def test_an_entrys_own_id_links_a_name_and_gives_its_type(edition, column):
+    edition.take({"a.txt": "Forlì", "places.xml": REGISTER})
+    edition.take_rows(f"doc_id,start_pos,end_pos,{column}\na.txt,0,5,forli\n")
+    [mention] = edition.mentions()
+    assert (mention.entity, mention.type) == (edition.project.entities.get(), "LOC")
+    assert not mention.entity.not_in_wikidata
+
+
+@pytest.mark.parametrize("query", ["forli", "https://d-nb.info/gnd/4017879-1", "gnd:4017879-1"])
+def test_an_entry_is_found_by_its_id_or_identifier_alone(edition, query):
+    knowledge_base().add([Entity("Q44484", "HTTPS")])
+    edition.take({"places.xml": REGISTER})
+    assert [hit.label for hit in search.search(edition.project, query).hits] == ["Forum Livii"]
+    assert not search.search(edition.project, "https://d-nb.info/gnd/1").hits

@@ -1,6 +1,7 @@
 """Finding and listing the entries of the register."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -8,6 +9,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Tex
 from django.db.models.functions import Cast, Coalesce
 
 from annotations.models import Entity, Mention, Project
+from annotations.services.register import lookup
 from annotations.services.suggestions.suggestions import Candidate
 from linking import records
 from linking.text import fold
@@ -34,7 +36,19 @@ def _names(label: str, aliases: str) -> str:
     return "".join(f"| {fold(name)} !" for name in [label, *json.loads(aliases)])
 
 
-def _ranked(entries: QuerySet[Entity], query: str) -> list[int]:
+def _ranked(project: Project, entries: QuerySet[Entity], query: str) -> list[int]:
+    """The entries that have the query as an id or identifier, then those so named."""
+    identified = entries.filter(pk__in=[entry.pk for entry in lookup.find(project, query)])
+    pks = list(identified.order_by("pk").values_list("pk", flat=True))
+    return pks if is_address(query) else list(dict.fromkeys(pks + _named(entries, query)))
+
+
+def is_address(query: str) -> bool:
+    """Its words, such as "https", are nobody's name."""
+    return bool(re.fullmatch(r"\s*(https?://|www\.|\w+:(?=\d))\S+\s*", query))
+
+
+def _named(entries: QuerySet[Entity], query: str) -> list[int]:
     """The entries in which each word of the query starts a word, whatever its case or accents."""
     if qid := records.parse_qid(query):
         return list(entries.filter(qid=qid).values_list("pk", flat=True))
@@ -48,8 +62,8 @@ def _ranked(entries: QuerySet[Entity], query: str) -> list[int]:
 
 
 def matching(project: Project, query: str, limit: int) -> list[Entity]:
-    """The best matches for a name, however unfinished, or for a QID."""
-    return with_counts(_ranked(project.entities.living(), query)[:limit])
+    """The best matches for a name, however unfinished, or for an id or identifier."""
+    return with_counts(_ranked(project, project.entities.living(), query)[:limit])
 
 
 def listing(
@@ -59,7 +73,7 @@ def listing(
     entries = project.entities.living().filter(
         SHOW[show][1] if show else Q(), Q(type=type) if type else Q()
     )
-    matches = _ranked(entries, query) if query else []
+    matches = _ranked(project, entries, query) if query else []
     if query and not order:
         return matches
     pks = _ordered(entries, order)

@@ -30,7 +30,7 @@ class Results:
 def search(
     project: Project, query: str, type: str = "", offset: int = 0, limit: int = PAGE
 ) -> Results:
-    """Search for a name, however unfinished, or take a QID or an address as it is pasted."""
+    """Search for a name, however unfinished, or for an id or identifier as it is pasted."""
     query = query.strip()
     if len(query) > MAX_QUERY or not 0 <= offset <= MAX_RESULTS:
         raise DelicateError(
@@ -39,11 +39,15 @@ def search(
     if not query:
         return Results([])
     end = offset + limit
-    if qid := records.parse_qid(query):
-        return Results(_items(project, qid)[offset:end])
     found = entries.matching(project, query, end + 1)
     hits = {entry.key: Candidate.of(entry.record(), reasons=[IN_REGISTER]) for entry in found}
-    items = knowledge_base().search(query, limit=end + 1, type=type)
+    if qid := records.parse_qid(query):
+        return Results((list(hits.values()) or _items(project, qid))[offset:end])
+    items = (
+        []
+        if entries.is_address(query)
+        else knowledge_base().search(query, limit=end + 1, type=type)
+    )
     for hit in _as_hits(project, items):
         hits.setdefault(hit.id, hit)
     return Results(list(hits.values())[offset:end], more=len(hits) > end)
