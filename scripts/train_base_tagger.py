@@ -4,7 +4,9 @@ python -m scripts.train_base_tagger KNOWLEDGE_BASE_FOLDER [--left-out FOLDER]
 """
 
 import argparse
+import os
 import random
+import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +18,7 @@ import numpy as np
 
 from annotations.formats.tables.eneide import read_corpus
 from benchmarks.common import DATA, start_django
+from benchmarks.support import running_editions
 from linking.detection import crf, features, gazetteer
 from linking.detection.classifier import SpanClassifier
 from linking.detection.evidence import Evidence, Resources
@@ -208,8 +211,6 @@ def train(corpora: Sequence[Corpus], left_out: Path | None = None) -> Tagger:
 
 def read_corpora(kb: KnowledgeBase) -> Iterator[Corpus]:
     """The editions are imported into a temporary home, so that they are read as a project's are."""
-    from benchmarks.support import running_editions
-
     start_django()
     for name in running_editions.NAMES:
         register, letters = running_editions.for_learning(name)
@@ -234,7 +235,11 @@ def main() -> None:
     if not kb.state().entities:
         parser.error(f"{arguments.kb} holds no knowledge base")
     np.save(gazetteer.FILE, gazetteer.build(kb))
-    train(list(read_corpora(kb)), arguments.left_out).save(SHIPPED)
+    with tempfile.TemporaryDirectory() as home:
+        os.environ.pop("DATABASE_URL", None)
+        os.environ["DELICATE_HOME"] = home
+        corpora = list(read_corpora(kb))
+    train(corpora, arguments.left_out).save(SHIPPED)
     print(f"Wrote {SHIPPED}.")
 
 

@@ -65,9 +65,9 @@ class SpanClassifier(NamedTuple):
         self, features: Floats, labels: Floats, random: np.random.Generator
     ) -> list[Floats]:
         kept = random.random((len(labels), HIDDEN), np.float32) >= DROPOUT
-        scale = kept / np.float32(1 - DROPOUT)
+        scale = (kept / (1 - DROPOUT)).astype(np.float32)
         activations = self._activations(features) * scale
-        error = (self._output(features, activations) - labels) / len(labels)
+        error = (self._output(features, activations) - labels) / np.float32(len(labels))
         back = np.outer(error, self.output) * scale * (activations > 0)
         return [
             features.T @ back,

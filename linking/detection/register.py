@@ -139,7 +139,8 @@ class RegisterIndex:
         words = tokens.word[places].tolist()
         found = []
         for at, word in enumerate(words):
-            phrase, end = (stems[word],), at + 1
+            phrase: Words = (stems[word],)
+            end = at + 1
             while phrase in self.prefixes:
                 if phrase in self.stemmed:
                     match = self.lookup(tuple(folded[w] for w in words[at:end]))

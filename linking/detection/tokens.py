@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from hashlib import blake2b
+from itertools import pairwise
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,7 @@ _TOKEN = re.compile(
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:e[mnr]|[aeiou]m?|s)+$")
 # A line of this length was wrapped by whoever typed it, and its sentence goes on.
 _WRAPPED = re.compile(r"^(.{50,100})\n(?=\S)", re.MULTILINE)
+MAX_WIDTH = 120
 BREAK = "\n"
 """Ends a paragraph or a verse, and stands before and after every document. No name crosses it."""
 
@@ -63,6 +66,22 @@ def _unwrapped(text: str) -> str:
     joined, wrapped = _WRAPPED.subn(r"\1 ", text)
     lines = sum(bool(line.strip()) for line in text.split("\n"))
     return joined if 2 * wrapped >= lines else text
+
+
+def joined_lines(text: str) -> str:
+    """Plain text with spaces for the line breaks that only wrap it, at whatever width.
+
+    A line that is much shorter than the longest ends its paragraph, as an empty one does.
+    """
+    lines = text.split("\n")
+    width = max(map(len, lines))
+    if width > MAX_WIDTH:
+        return text
+    ends = (
+        " " if len(line) >= width / 2 and line.strip() and following.strip() else "\n"
+        for line, following in pairwise(lines)
+    )
+    return "".join(map(add, lines, ends)) + lines[-1]
 
 
 def annotated_text(document: Document) -> str:

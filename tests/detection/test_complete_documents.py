@@ -2,6 +2,8 @@ import random
 
 import pytest
 
+from annotations.formats.core.records import Change, Edits
+from annotations.formats.documents import to_tei
 from annotations.models import Job, Origin, State
 from annotations.services.documents import documents
 from annotations.services.imports import importing
@@ -116,3 +118,15 @@ def test_the_api_shows_and_changes_it(edition, lead):
     assert (half["path"], half["language"]) == ("half.xml", "en")
     answer = api.post(f"{root}completeness/", {"documents": [half["id"]], "complete": True})
     assert answer.json() == {"changed": 1} and complete(edition) == FULL | {"half.xml"}
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_name_in_wrapped_plain_text_is_one_and_can_be_written_as_tei(project, tmp_path, line_end):
+    lines = ["Ho letto ieri Galileo", "Galilei con Vincenzo Monti", "", "Firenze, 3 maggio"]
+    (tmp_path / "a.txt").write_bytes(data := line_end.join(lines).encode())
+    importing.import_paths(None, project, [tmp_path / "a.txt"])
+    detecting.detect_all(project)
+    names = list(project.mentions.order_by("start"))
+    assert [m.surface for m in names] == [f"Galileo{line_end}Galilei", "Vincenzo Monti", "Firenze"]
+    written = to_tei(data, "a.txt", Edits([Change(names[0].start, names[0].end, "PER")]))
+    assert not written.refused and b"Galilei</persName>" in written.data

@@ -21,6 +21,7 @@ from annotations.services.suggestions.freshness import unsearched
 from linking import records
 from linking.detection import completeness
 from linking.detection.detectors import Detector, detect, load_detector
+from linking.detection.tokens import joined_lines
 from linking.language import identify
 from linking.progress import Progress, silent
 from linking.text import Taken
@@ -74,16 +75,18 @@ def listed_entries(project: Project) -> list[records.Entity]:
 def texts(
     project: Project, chosen: QuerySet[Document], only: Q = ~UNTOUCHED
 ) -> dict[int, records.Document]:
-    """These documents by pk, with only some of their mentions."""
+    """These documents by pk, as the detector reads them, with only some of their mentions."""
+    plain = set(chosen.filter(format="text").values_list("pk", flat=True))
     kept = set(Mention.objects.filter(only, document__in=chosen).values_list("pk", flat=True))
     found = {}
     for pk, record, pks in corpus.load(chosen):
         mentions = tuple(m for m, pk in zip(record.mentions, pks, strict=True) if pk in kept)
-        found[pk] = _in_language(project, replace(record, mentions=mentions))
+        text = joined_lines(record.text) if pk in plain else record.text
+        found[pk] = _in_language(project, replace(record, text=text, mentions=mentions))
     return found
 
 
-def _batches(chosen: QuerySet[Document], characters: int) -> Iterator[dict[int, int | None]]:
+def _batches(chosen: QuerySet[Document], characters: int) -> Iterator[dict[int, int]]:
     """The pks of some documents, each with that of its present version."""
     batch, size = {}, 0
     for pk, version, length in chosen.order_by("pk").values_list(
@@ -120,7 +123,7 @@ def assess_all(project: Project, progress: Progress = silent, again: bool = Fals
         done += len(batch)
 
 
-def _assess(project: Project, batch: dict[int, int | None]) -> None:
+def _assess(project: Project, batch: dict[int, int]) -> None:
     """Always by the light tagger, whose probabilities are calibrated."""
     tagged = texts(project, project.documents.filter(pk__in=batch), TAGS)
     bare = [replace(text, mentions=()) for text in tagged.values()]
@@ -174,7 +177,7 @@ def _detect_batch(project: Project) -> int:
     batch = next(_batches(unsearched(project), CHARACTERS_PER_STEP), {})
     chosen = project.documents.filter(pk__in=batch)
     # Read before the texts, so that a version which arrives in between is noticed.
-    rows, loaded = chosen.in_bulk(), texts(project, chosen)
+    rows, loaded = chosen.select_related("current").in_bulk(), texts(project, chosen)
     found = find(project, list(loaded.values()))
     return sum(
         _store_proposals(project, rows[pk], text, names)
@@ -186,6 +189,7 @@ def _store_proposals(
     project: Project, document: Document, text: records.Document, names: Sequence[records.Mention]
 ) -> int:
     """Replace a document's untouched proposals. Spans that could not be exported are dropped."""
+    assert document.current
     if names:
         refusal = documents.span_check(document)
         names = [name for name in names if not refusal(name.start, name.end)]
@@ -200,11 +204,13 @@ def _store_proposals(
         had = {(m.start, m.end): m for m in document.mentions.filter(UNTOUCHED)}
         withdrawn = [had[span].pk for span in had.keys() - wanted.keys()]
         Mention.objects.filter(pk__in=withdrawn).update(vanished=True)
-        kept, new, retyped = [], [], []
+        kept: list[Mention] = []
+        new: list[Mention] = []
+        retyped = []
         for span, name in sorted(wanted.items()):
             mention = had.get(span) or Mention(
                 project=project, document=document, origin=Origin.DETECTOR, type=name.type
-            ).place(text.text, *span)
+            ).place(document.current.text, *span)
             # Other people's detectors give no calibrated probability.
             mention.name_probability = None if project.detector else name.confidence
             if mention.type != name.type:

@@ -11,6 +11,7 @@ from annotations.models.projects import ARRIVING
 from annotations.services.database import project_tables
 from annotations.services.jobs import jobs, kinds, runner
 from annotations.services.knowledge import sharing
+from annotations.services.learning import tagger_training
 from annotations.services.search import indexing
 from annotations.services.suggestions import corpus, freshness, versions
 from annotations.services.team import team_statistics
@@ -61,9 +62,16 @@ def decisions_needed(project: Project) -> int:
 
 
 def retraining_is_due(project: Project) -> bool:
-    return bool(versions.outdated(project)) or (
-        project.retrain_after > 0
-        and new_decisions(project) >= decisions_needed(project)
+    if versions.outdated(project):
+        return True
+    return project.retrain_after > 0 and (
+        tagger_training.is_due(project) or _has_new_answers(project)
+    )
+
+
+def _has_new_answers(project: Project) -> bool:
+    return (
+        new_decisions(project) >= decisions_needed(project)
         and project.mentions.filter(
             status__in=corpus.TRAINING, state__in=["linked", "nil"]
         ).exists()
