@@ -94,10 +94,6 @@ class PairSerializer(serializers.Serializer):
     reason = serializers.CharField()
 
 
-class ItemSerializer(serializers.Serializer):
-    qid = serializers.CharField(max_length=limits.MAX_QUERY)
-
-
 class EntityFilter(filters.FilterSet):
     q = filters.CharFilter(
         method="search",
@@ -175,9 +171,3 @@ class Entities(mixins.ListModelMixin, mixins.RetrieveModelMixin, InProject):
         """Say that this entry and another are not one."""
         other = get_object_or_404(self.rows(), pk=data["other"])
         duplicates.keep_apart(self.user, self.project, self.get_object(), other)
-
-    @action(detail=False, url_path="for-item", pagination_class=None)
-    @operation(query=ItemSerializer, returns=EntitySerializer, many=True)
-    def for_item(self, query: Data) -> Any:
-        """The entries without a QID that a Wikidata item could be."""
-        return duplicates.entries_for_item(self.project, query["qid"])

@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from annotations.services.history import undo
 from annotations.services.projects import projects
-from annotations.services.register import duplicates, register
+from annotations.services.register import duplicates, entries, register
 from linking.errors import DelicateError
 
 pytestmark = pytest.mark.usefixtures("items")
@@ -158,3 +158,9 @@ def test_an_entry_made_at_the_desk_obeys_the_registers_limits(project, editor, w
     with pytest.raises(DelicateError, match="longer than 1,000"):
         decide(editor, write("[Monti]"), label="x" * 5000)
     assert decide(editor, write("[Monti]"), label="Monti").entity_changes.get().kind == "create"
+
+
+def test_of_equal_matches_the_most_mentioned_comes_first(project, editor, declare, write, decide):
+    alfred, maria = declare("Edgeworth, Alfred"), declare("Edgeworth, Maria")
+    decide(editor, write("[Maria]"), maria.key)
+    assert entries.matching(project, "edgeworth", 5) == [maria, alfred]

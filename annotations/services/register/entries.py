@@ -27,6 +27,8 @@ SHOW = {
     "conflicts": ("In conflict with a file", ~Q(conflicts=[])),
     "unused": ("Without mentions", ~Q(Exists(_MENTIONS))),
 }
+# Equal matches are ranked by their mentions, as far as this many matches.
+COUNTED = 5000
 ORDERS = {"name": "Name", "mentions": "Most mentions", "newest": "Newest"}
 
 
@@ -57,7 +59,14 @@ def _named(entries: QuerySet[Entity], query: str) -> list[int]:
     found = [(pk, _names(label, aliases)) for pk, label, aliases in rows]
     for word in set(wanted.split()):
         found = [(pk, names) for pk, names in found if f" {word}" in names]
-    found.sort(key=lambda row: (f"| {wanted} !" not in row[1], f" {wanted} " not in row[1], row[1]))
+    named = Mention.objects.filter(entity__in=[pk for pk, _ in found[:COUNTED]])
+    uses = dict(named.values_list("entity").annotate(Count("*")))
+
+    def order(row: tuple[int, str]) -> tuple[bool, bool, int, str]:
+        pk, names = row
+        return f"| {wanted} !" not in names, f" {wanted} " not in names, -uses.get(pk, 0), names
+
+    found.sort(key=order)
     return [pk for pk, _ in found]
 
 

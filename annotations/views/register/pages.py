@@ -1,13 +1,15 @@
 """The register's list, and an entry's page."""
 
+from typing import Any
+
 from django.core.paginator import Paginator
-from django.db.models import Count, F, Min, Q
+from django.db.models import Count, F, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotations.formats.core.pointers import address
 from annotations.formats.core.records import Pointer
-from annotations.models import Entity, EntityChange, Project, Role
+from annotations.models import Entity, EntityChange, Mention, Project, Role
 from annotations.models.encoding import entity_types
 from annotations.services.quality import blinding
 from annotations.services.register import entries, fields, register
@@ -65,7 +67,6 @@ def entity(request: Request, project: Project, pk: int) -> HttpResponse:
     pks = mentions.order_by(*order).values_list("pk", flat=True)
     page = Paginator(pks, PAGE).get_page(request.GET.get("page"))
     shown = entry.mentions.filter(pk__in=list(page)).select_related("document", "decision__batch")
-    names = visible.values("key").annotate(count=Count("*"), surface=Min("surface"))
     split_off = entry.changes.filter(kind=register.Kind.SPLIT).values("target")
     relatives = project.entities.living().filter(Q(pk__in=split_off) | Q(label=entry.label))
     related = project.entities.by_key([key for _, key in entry.relations])
@@ -74,7 +75,7 @@ def entity(request: Request, project: Project, pk: int) -> HttpResponse:
         "asked": asked,
         "page": page,
         "lines": concordance.lines(shown.order_by(*order)),
-        "names": names.order_by("-count", "key")[:NAME_FORMS],
+        "names": _wordings(visible),
         "identifiers": [_identifier(*pair) for pair in entry.outside_ids],
         "relations": [(word, related[key]) for word, key in entry.relations if key in related],
         "conflicts": [_conflict(entry, field) for field in entry.conflicts],
@@ -97,3 +98,12 @@ def _conflict(entry: Entity, field: str) -> tuple[str, tuple[str, str, str] | No
     name, theirs = register.in_file(entry, field)
     change = EntityChange(before={name: theirs}, after={name: getattr(entry, name)})
     return field, change.differences()[0]
+
+
+def _wordings(mentions: QuerySet[Mention]) -> list[dict[str, Any]]:
+    """The commonest wordings, each in its commonest spelling."""
+    found: dict[str, dict[str, Any]] = {}
+    rows = mentions.values("key", "surface").annotate(count=Count("*"))
+    for row in rows.order_by("-count", "surface"):
+        found.setdefault(row["key"], row | {"count": 0})["count"] += row["count"]
+    return sorted(found.values(), key=lambda row: -row["count"])[:NAME_FORMS]
