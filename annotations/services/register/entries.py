@@ -60,7 +60,7 @@ def _named(entries: QuerySet[Entity], query: str) -> list[int]:
     for word in set(wanted.split()):
         found = [(pk, names) for pk, names in found if f" {word}" in names]
     named = Mention.objects.filter(entity__in=[pk for pk, _ in found[:COUNTED]])
-    uses = dict(named.values_list("entity").annotate(Count("*")))
+    uses = dict(named.values_list("entity").annotate(Count("pk")))
 
     def order(row: tuple[int, str]) -> tuple[bool, bool, int, str]:
         pk, names = row
