@@ -118,7 +118,8 @@ async function follow() {
   if (!shown.pages.length || frame.hidden || followed === place.offset) return;
   followed = place.offset;
   const at = shown.turns.findLast(([offset]) => offset <= Number(place.offset));
-  go(at?.[1] ?? Math.max(index, 0));
+  // Text before the first break gets the first page. Without breaks, the page stays.
+  go(Math.max(shown.turns.length ? (at?.[1] ?? 0) : index, 0));
 }
 
 const actions = {

@@ -98,6 +98,11 @@ def test_a_backup_restores_whole_and_its_work_goes_on(restored, settings, tmp_pa
     runner.drain("index_text")
     assert len(hits.find(restored, query.parse(restored, "forli")).hits) == 1
 
+    # Those jobs have read the files again, as this release reads them.
+    answers = {(row[0], row[3], row[7], row[8]) for row in HELD["Mention"] if row[8] and not row[6]}
+    fields = ("document__path", "surface", "state", "status")
+    assert answers <= set(restored.mentions.values_list(*fields))
+
     assert undo.undo(lead, restored, Decision.objects.filter(mention__surface="Petrarca")).changed
     exporting.to_folder(lead, restored, "tei", tmp_path / "out")
     assert "<persName>Petrarca</persName>" in (tmp_path / "out" / "002.xml").read_text("utf-8")

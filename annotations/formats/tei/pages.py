@@ -24,11 +24,12 @@ class Page:
 class Pages:
     pages: tuple[Page, ...] = ()
     turns: tuple[tuple[int, int], ...] = ()
-    """From each offset of the reading text on, the index of the page. A note is on its call's."""
+    """From each offset of the reading text on, the index of its page; -1 before the first break."""
 
     def at(self, offset: int) -> Page | None:
         turn = bisect_right(self.turns, offset, key=lambda pair: pair[0]) - 1
-        return self.pages[self.turns[turn][1]] if turn >= 0 else None
+        index = self.turns[turn][1] if turn >= 0 else -1
+        return self.pages[index] if index >= 0 else None
 
 
 def read_pages(file: TeiFile) -> Pages:
@@ -43,8 +44,8 @@ def read_pages(file: TeiFile) -> Pages:
         linked = [images.of(surface) for surface in images.surfaces]
     starts, turns, last = [pb.start for pb in breaks], [], -1
     for offset, node in zip(file.flow.offsets, file.flow.nodes, strict=True):
-        if (page := max(bisect_right(starts, node.start) - 1, 0)) != last and breaks:
-            # Before the first break nothing is known, and its page is the best guess.
+        # By its place in the source, so that a note is on the page of its call.
+        if (page := bisect_right(starts, node.start) - 1) != last:
             turns.append((offset, last := page))
     pages = (Page(pb.get("n"), image) for pb, image in zip(breaks, linked, strict=True))
     return Pages(tuple(pages), tuple(turns))

@@ -35,5 +35,7 @@ class Command(base.Command):
         if format == "csv":
             for path in found.documents.filter(current__length=0).values_list("path", flat=True):
                 self.warn(f"{path} has no text, and so no row in paragraphs.csv.")
+        for note in result.notes:
+            self.warn(note)
         if result.problems:
             raise DelicateError("\n".join(result.problems))

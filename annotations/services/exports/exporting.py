@@ -22,6 +22,7 @@ from annotations.services.exports.folder import Folder
 from annotations.services.imports import healing, profiles
 from annotations.services.imports.import_report import Report
 from annotations.services.jobs import jobs, kinds
+from annotations.services.publishing import formats as publishing
 from annotations.services.suggestions import corpus
 from linking.errors import DelicateError
 from linking.progress import Progress, silent
@@ -34,6 +35,7 @@ FORMATS = {
     "register": "Register",
     "corpus": "Corpus",
     "profile": "Encoding profile",
+    **publishing.FORMATS,
 }
 BATCH_BYTES = 4 * 2**20
 
@@ -47,6 +49,8 @@ class Result:
     """Register files that an earlier export made for entries that are no longer wanted."""
     problems: list[str] = field(default_factory=list)
     """The files and links that were not written, each with the reason."""
+    notes: list[str] = field(default_factory=list)
+    """What the lead should know, though nothing failed."""
 
 
 def outputs(
@@ -68,6 +72,10 @@ def outputs(
         found = [Output(REGISTER_FILE, register_file(None, project))]
     elif format == "profile":
         found = [Output(PROFILE_FILE, dump(profiles.of(project)))]
+    elif format in publishing.FORMATS:
+        published = publishing.files(project, format, result.notes, progress)
+        # As conversions, so that an import of their folder does not take them for documents.
+        found = (Output(*file, converted=True) for file in published)
     else:
         files = corpus_format.files(corpus.decided_documents(project), length_filter)
         found = (Output(*file) for file in files)

@@ -7,10 +7,9 @@ from functools import lru_cache
 from urllib.parse import unquote
 from uuid import UUID
 
+from annotations.formats import documents as formats
 from annotations.formats.core import patterns
-from annotations.formats.core.parsing import decode
 from annotations.formats.tei.pages import Page, Pages, read_pages
-from annotations.formats.tei.reader import TeiFile
 from annotations.models import Document, DocumentVersion
 from annotations.services.facsimiles import settings, uploads
 
@@ -74,4 +73,4 @@ def _file_name(image: str) -> str:
 def _read(version: int, epoch: UUID) -> Pages:
     stored = DocumentVersion.objects.filter(pk=version)
     content, path = stored.values_list("content", "document__path").get()
-    return read_pages(TeiFile(decode(bytes(content), path, markup=True)))
+    return read_pages(formats.parse_tei(bytes(content), path))
