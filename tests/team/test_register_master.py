@@ -164,3 +164,13 @@ def test_of_equal_matches_the_most_mentioned_comes_first(project, editor, declar
     alfred, maria = declare("Edgeworth, Alfred"), declare("Edgeworth, Maria")
     decide(editor, write("[Maria]"), maria.key)
     assert entries.matching(project, "edgeworth", 5) == [maria, alfred]
+
+
+def test_all_who_share_an_identifier_are_kept_apart_at_once(client, project, editor, declare):
+    for label, qid in zip("abcdef", ["Q1"] * 4 + ["Q2"] * 2, strict=True):
+        declare(label, qid=qid)
+    client.force_login(editor)
+    page = reverse("register-duplicates", args=[project.slug])
+    assert "Keep all 6 such pairs apart" in client.get(page).text
+    client.post(page, {"reason": "Both are Q1 in Wikidata."})
+    assert [pair.reason for pair in duplicates.pairs(project)] == ["Both are Q2 in Wikidata."]

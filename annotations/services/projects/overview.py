@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from annotations.models import Job, Project, State
 from annotations.models.mentions import UNDECIDED
+from annotations.services.documents.documents import COMPLETE
 from annotations.services.jobs import kinds
 from annotations.services.jobs.kinds import KINDS
 from annotations.services.projects import health
@@ -41,9 +42,7 @@ class Progress:
 
 def progress(project: Project) -> Progress:
     return Progress(
-        **project.documents.aggregate(
-            documents=Count("pk"), complete=Count("pk", filter=Q(complete=True))
-        ),
+        **project.documents.aggregate(documents=Count("pk"), complete=Count("pk", filter=COMPLETE)),
         entities=project.entities.living().count(),
         states=Counter(dict(project.mentions.values_list("state").annotate(Count("pk")))),
     )

@@ -34,6 +34,10 @@ class Pair(NamedTuple):
     second: int
     reason: str
 
+    @property
+    def by_identifier(self) -> bool:
+        return self.reason.startswith("Both")
+
 
 def pairs(project: Project) -> list[Pair]:
     """Those that nobody has settled, the ones that share an identifier first."""
@@ -52,6 +56,18 @@ def keep_apart(user: User | None, project: Project, one: Entity, other: Entity) 
     first, second = sorted((one.pk, other.pk))
     author = {"username": user.get_username() if user else ""}
     KeptApart.objects.get_or_create(author, project=project, first_id=first, second_id=second)
+
+
+def keep_all_apart(user: User | None, project: Project, reason: str) -> None:
+    """Settle every pair that shares the identifier which this reason names."""
+    access.require(user, project, Role.EDITOR)
+    username = user.get_username() if user else ""
+    rows = (
+        KeptApart(project=project, first_id=pair.first, second_id=pair.second, username=username)
+        for pair in _sharing_an_identifier(project)
+        if pair.reason == reason
+    )
+    KeptApart.objects.bulk_create(rows, ignore_conflicts=True)
 
 
 def reconsider(user: User | None, project: Project, one: Entity, other: Entity) -> None:

@@ -1,5 +1,7 @@
 """Possible duplicates, and merging two entries."""
 
+from collections import Counter
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
@@ -52,6 +54,9 @@ def merge(request: Request, project: Project, pk: int) -> HttpResponse:
 @project_view(Role.VIEWER, post=Role.EDITOR)
 def possible_duplicates(request: Request, project: Project) -> HttpResponse:
     settled = "settled" in request.GET
+    if "reason" in request.POST:
+        duplicates.keep_all_apart(request.user, project, request.POST["reason"])
+        return redirect(request.get_full_path())
     if request.method == "POST":
         asked = inputs.read(request.POST, first=inputs.number(True), second=inputs.number(True))
         change = duplicates.reconsider if settled else duplicates.keep_apart
@@ -65,6 +70,7 @@ def possible_duplicates(request: Request, project: Project) -> HttpResponse:
     )
     page = Paginator(pairs, PAGE).get_page(request.GET.get("page"))
     shown = {e.pk: e for e in entries.with_counts([pk for pair in page for pk in pair[:2]])}
-    rows = [([shown[a], shown[b]], why) for a, b, why in page if {a, b} <= shown.keys()]
+    alike = Counter(p.reason for p in pairs if isinstance(p, duplicates.Pair) and p.by_identifier)
+    rows = [([shown[a], shown[b]], why, alike[why]) for a, b, why in page if {a, b} <= shown.keys()]
     context = {"page": page, "rows": rows, "settled": settled}
     return render(request, "register/duplicates.html", context)
