@@ -16,14 +16,12 @@ from annotations.models import Project, Role
 from annotations.models.encoding import entity_types
 from annotations.models.limits import MAX_LABEL
 from annotations.services.history import undo
-from annotations.services.register import search as entry_search
 from annotations.services.review import review
-from annotations.services.search import hits, indexing, lines, query, similar, tagging
+from annotations.services.search import hits, indexing, lines, query, similar, tagging, targets
 from annotations.views import inputs
 from annotations.views.base import Request, project_view
 from linking.errors import DelicateError
 
-CHOICES = 6
 REFUSALS_NAMED = 5
 
 
@@ -97,8 +95,11 @@ def _panel(request: Request, project: Project) -> dict[str, Any]:
 def choices(request: Request, project: Project) -> HttpResponse:
     """The entries and items to which ticked lines could be linked."""
     name = inputs.read(request.GET, name=inputs.text())["name"]
-    found = entry_search.search(project, name, limit=CHOICES).hits
-    context = {"choices": found, "name": name, "types": entity_types(project).items()}
+    context = {
+        "targets": targets.named(project, name),
+        "name": name,
+        "types": entity_types(project).items(),
+    }
     return render(request, "search/choices.html", context)
 
 
@@ -130,7 +131,8 @@ def _tag(request: Request, project: Project) -> HttpResponse:
     tagged = tagging.tag(request.user, project, places, **given)
     if count := len(tagged.changed):
         entry = tagged.changed[0].entity
-        messages.success(request, f"Linked {count:,} name{pluralize(count)} to “{entry}”.")
+        new = "the new entry " if tagged.batch and tagged.batch.entity_changes.exists() else ""
+        messages.success(request, f"Linked {count:,} name{pluralize(count)} to {new}“{entry}”.")
     _report(request, tagged.refused)
     asked = request.GET.copy()
     asked["done"] = str(tagged.batch.pk) if tagged.batch else ""

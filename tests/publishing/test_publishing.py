@@ -11,7 +11,7 @@ from lxml import etree, html
 from annotations.models import Mention, State
 from annotations.services.documents import documents
 from annotations.services.jobs import runner
-from annotations.services.publishing import publication
+from annotations.services.publishing import headings, publication
 from annotations.services.register import register
 from annotations.services.review import decisions
 from tests.accessibility import assert_accessible, logged_in_page
@@ -21,7 +21,8 @@ REGISTER = """<listPerson>
   <person xml:id="ada"><persName>Ada Verri</persName><persName>Verri, Ada</persName>
     <birth when="1790"/><death when="1861"/><idno type="VIAF">11</idno>
     <idno type="GND">118500001</idno><idno type="URL">https://dbi.example/p?id=a|b</idno></person>
-  <person xml:id="ugo"><persName>Ugo Östen</persName><idno type="wikidata">Q5</idno></person>
+  <person xml:id="ugo"><persName>Ugo <surname>Östen</surname></persName>
+    <idno type="wikidata">Q5</idno></person>
   <person xml:id="zeno"><persName>Zeno</persName><idno type="GND">118500002</idno></person>
 </listPerson><listPlace>
   <place xml:id="wien"><placeName>Wien</placeName><location><geo>48,2 16,37</geo></location>
@@ -81,18 +82,30 @@ def test_the_index(export, edition):
     Mention.objects.filter(surface="wien").update(status="automatic")
     page = html.fromstring(export("index")["index.html"])
     lines = {li[0].text_content(): li for li in page.xpath("//li[span]")}
-    assert list(lines) == [HOSTILE, "Ugo Östen", "Verri, Ada", "Borgo", "Wien"]
+    assert list(lines) == ["Östen, Ugo", HOSTILE, "Verri, Ada", "Borgo", "Wien"]
     assert [h.text for h in page.iter("h2")] == ["People", "Places", "Documents"]
     places = {label: li.find("span").text_content() for label, li in lines.items()}
     assert places["Verri, Ada"] == "L9; L2\u00a0(1v, 2r); diary"
     assert places["Wien"] == "L2*\u00a0(1v)"
-    assert lines["Ugo Östen"].find("span/i").text_content() == "L9"
+    assert lines["Östen, Ugo"].find("span/i").text_content() == "L9"
     assert "(1790–1861)" in lines["Verri, Ada"].text_content()
     assert "https://d-nb.info/gnd/118500001" in lines["Verri, Ada"].xpath(".//@href")
     assert {link[1:] for link in page.xpath("//@href") if link[0] == "#"} <= set(
         page.xpath("//@id")
     )
     assert not page.xpath("//script | //link | //@src")
+
+
+def test_a_person_stands_under_the_word_that_the_texts_use(write, project):
+    mentions = write("<p><persName>Leopardi</persName>, <persName>Dante</persName></p>").mentions
+    for mention, label in zip(
+        mentions.order_by("start"), ["Giacomo Leopardi", "Dante Alighieri"], strict=True
+    ):
+        decisions.decide(
+            None, project, {mention.pk: 0}, decisions.Answer(State.LINKED, label=label)
+        )
+    found = headings.of(project, list(project.entities.all()))
+    assert set(found.values()) == {"Leopardi, Giacomo", "Dante Alighieri"}
 
 
 def test_the_index_prints_in_two_columns(export, browser):

@@ -1,15 +1,18 @@
 """Tagging many hits at once, and finding more of an entry."""
 
 import pytest
+from lxml import html
 
 from annotations.models import Mention, Origin, State
 from annotations.services.exports import exporting
 from annotations.services.history import undo
+from annotations.services.knowledge.base import knowledge_base
 from annotations.services.projects import projects
 from annotations.services.register import register
 from annotations.services.review import decisions, marking
 from annotations.services.search import hits, indexing, lines, query, similar, tagging
 from linking.errors import DelicateError
+from linking.records import Entity
 from tests.accessibility import assert_accessible, logged_in_page
 
 
@@ -100,6 +103,15 @@ def test_nothing_is_made_when_nothing_can_be_tagged(write, project, editor):
         tagging.tag(editor, project, [tagging.Place(foreign.pk, 1, 0, 5)], "Q1")
 
 
+def test_an_entry_that_an_item_could_be_is_offered_before_it(project, editor, client):
+    knowledge_base().add([Entity("Q517", "Napoleon Bonaparte", types=("PER",), date="1769")])
+    entry = register.create(editor, project, {"label": "Bonaparte, Napoleon", "type": "PER"})
+    client.force_login(editor)
+    page = html.fromstring(client.get("/p/letters/search/choices/?name=Q517").text)
+    assert page.xpath("//input[@name='key']/@value") == [entry.key, "Q517", ""]
+    assert "Q517, as a new entry" in page.text_content()
+
+
 def test_find_more_gives_the_likeliest_first(write, project, editor):
     write("<p>i monti alti</p>")
     write("<p>Il Monti, da bambino</p>", date="1700")
@@ -169,7 +181,7 @@ def test_searching_and_tagging_in_a_browser(write, browser, live_server, client,
     page.get_by_label("A new entry").check()
     page.get_by_label("Its name").fill("Genebrard")
     page.get_by_role("button", name="Tag and link 120 lines").click()
-    page.get_by_text("Linked 120 names to “Genebrard”.").wait_for()
+    page.get_by_text("Linked 120 names to the new entry “Genebrard”.").wait_for()
     assert project.mentions.filter(entity__label="Genebrard").count() == 120
     assert not page.locator(".concordance label b").count()
     assert_accessible(page)

@@ -35,7 +35,10 @@ def files(project: Project, notes: list[str]) -> Iterator[tuple[str, bytes]]:
                 "description": entry.description,
                 **named.get(entry.pk, _NEVER_NAMED),
                 "identifiers": [address(pointer) for pointer in identifiers[entry.pk]],
-                "url": publication.entry_address(about, entry),
+                # The index lists only the places that the texts name.
+                "url": publication.entry_address(about, entry)
+                if entry.pk in named or (about.entry_pattern and entry.own_id)
+                else None,
             },
         }
         for entry in placed.order_by("label", "pk").iterator()

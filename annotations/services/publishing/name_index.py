@@ -12,14 +12,14 @@ from django.utils.html import format_html, format_html_join
 
 from annotations.formats.core.pointers import address
 from annotations.formats.tei.pages import Pages, read_pages
-from annotations.models import Document, Entity, Project, Status
+from annotations.models import Document, Project, Status
 from annotations.models.encoding import entity_types
-from annotations.services.publishing import links, publication
+from annotations.services.publishing import headings, links, publication
 from annotations.services.publishing.sources import parsed
 from linking.progress import Progress
 from linking.text import fold
 
-HEADINGS = {"PER": "People", "LOC": "Places", "ORG": "Organisations", "WORK": "Works"}
+TITLES = {"PER": "People", "LOC": "Places", "ORG": "Organisations", "WORK": "Works"}
 AUTHORITIES = {"gnd": "GND", "viaf": "VIAF", "geonames": "GeoNames", "wikidata": "Wikidata"}
 
 
@@ -62,26 +62,28 @@ def files(project: Project, progress: Progress) -> Iterator[tuple[str, bytes]]:
         for entry, place in _places(source).items():
             places[entry].append(place)
     sections = defaultdict(list)
-    for entity in project.entities.living().defer("declared", "candidates").iterator():
-        if entity.pk in places:
-            known = [p for p in identifiers[entity.pk] if p.scheme in AUTHORITIES]
-            line = {
-                "entry": entity,
-                "heading": _heading(entity),
-                "anchor": publication.anchor(entity),
-                "identifiers": [(AUTHORITIES[p.scheme], p.value, address(p)) for p in known],
-                "places": format_html_join("; ", "{}", ([p.html()] for p in places[entity.pk])),
-            }
-            sections[entity.type].append(line)
-    headings = entity_types(project) | HEADINGS | {"": "Other names"}
+    living = project.entities.living().defer("declared", "candidates").iterator()
+    entries = [entity for entity in living if entity.pk in places]
+    forms = headings.of(project, entries)
+    for entity in entries:
+        known = [p for p in identifiers[entity.pk] if p.scheme in AUTHORITIES]
+        line = {
+            "entry": entity,
+            "heading": forms[entity.pk],
+            "anchor": publication.anchor(entity),
+            "identifiers": [(AUTHORITIES[p.scheme], p.value, address(p)) for p in known],
+            "places": format_html_join("; ", "{}", ([p.html()] for p in places[entity.pk])),
+        }
+        sections[entity.type].append(line)
+    titles = entity_types(project) | TITLES | {"": "Other names"}
     every = [place for some in places.values() for place in some]
     context = {
         "project": project,
         "about": about,
         "changed": publication.last_change(project),
         "sections": [
-            (headings.get(type, type), _in_order(sections[type]))
-            for type in dict.fromkeys([*headings, *sections])
+            (titles.get(type, type), _in_order(sections[type]))
+            for type in dict.fromkeys([*titles, *sections])
             if type in sections
         ],
         "sources": sources,
@@ -123,15 +125,6 @@ def _places(source: Source) -> dict[int, Place]:
         place.in_text |= not any(first <= start < last for first, last in notes)
         place.checked |= status != Status.AUTOMATIC
     return found
-
-
-def _heading(entry: Entity) -> str:
-    """A person stands under the surname, where the register has the name in that form."""
-    words = sorted(fold(entry.label).split())
-    inverted = (
-        n for n in [entry.label, *entry.aliases] if "," in n and sorted(fold(n).split()) == words
-    )
-    return next(inverted, entry.label) if entry.type == "PER" else entry.label
 
 
 def _in_order(lines: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -62,6 +62,7 @@ def lines(user: User, project: Project, hits: Sequence[Hit]) -> list[Line]:
             revision = mention.revision if mention.pk else None
             place = Place(document, number, mention.start, mention.end, revision)
             context = concordance.around(text, mention.start, mention.end, CONTEXT)
-            found[id(hit)] = Line(mention, *context, place, hit.tagged, hit.reason)
+            before, after = (words.replace("\n", " ") for words in context)
+            found[id(hit)] = Line(mention, before, after, place, hit.tagged, hit.reason)
     # Two hits within one name make one line.
     return list({line.place: line for hit in hits if (line := found.get(id(hit)))}.values())
