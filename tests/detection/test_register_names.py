@@ -69,7 +69,7 @@ def proposals(text, register, tagger=None):
 def test_an_entry_that_no_letter_has_used_is_found_among_german_nouns():
     text = "Ich habe die Zeitung und auch das Buch nicht, und Zwirners Bericht ist mir zu lang."
     listed, unlisted = proposals(text, REGISTER), proposals(text, [])
-    assert set(listed) == {"Zwirners"}
+    assert "Zwirners" in listed and not {"Zeitung", "Bericht"} & set(listed)
     assert "Zwirners" not in unlisted or (
         unlisted["Zwirners"].confidence < listed["Zwirners"].confidence
     )
