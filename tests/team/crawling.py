@@ -1,9 +1,9 @@
-"""Finding every page of the site from its URL configuration, and the pages that those link to."""
+"""Finding every page from the URL configuration, and where its links and filters lead."""
 
 import html
 import re
 from collections import Counter
-from urllib.parse import parse_qsl, urljoin, urlsplit
+from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 
 from django.apps import apps
 from django.db import connection
@@ -16,6 +16,8 @@ MARKER = 987_654_321
 # Values for the parts of an address that are no row's id. Any other part gets "x".
 WORDS = {"number": 1, "kind": "ranker"}
 LINKS = re.compile(r'(?:href|hx-get)="([/?][^"#]*)"')
+FILTERS = re.compile(r'<form(?![^>]*method="post").*?</form>', re.DOTALL)
+TEXT_BOXES = re.compile(r'<input(?![^>]*type="(?!search|text))[^>]*name="(\w+)"')
 
 
 def routes():
@@ -63,12 +65,20 @@ def crawl(client, start, alike=1):
         yield address, response
         if response.streaming or "html" not in response.get("Content-Type", ""):
             continue
-        for link in LINKS.findall(response.text):
+        for link in [*LINKS.findall(response.text), *_searches(address, response.text)]:
             link = urljoin(address, html.unescape(link))
             if link not in seen and (shape := _shape(link)) and shapes[shape] < alike:
                 shapes[shape] += 1
                 seen.add(link)
                 waiting.append(link)
+
+
+def _searches(address, page):
+    """The page's filters, with a name typed into each text box in turn."""
+    path, _, query = address.partition("?")
+    for form in FILTERS.findall(page):
+        for name in TEXT_BOXES.findall(form):
+            yield f"{path}?{urlencode(dict(parse_qsl(query)) | {name: 'Amendola'})}"
 
 
 def _shape(link):
