@@ -31,6 +31,7 @@ def test_when_serve_ends_so_do_its_workers(tmp_path, stop):
         os.kill(site.pid("web"), stop)
         wait_for(lambda: not any(map(running, workers)), "the workers to end", 60)
         assert "Traceback" not in site.log()
+        assert not list(tmp_path.glob("celerybeat*"))
 
 
 def test_a_second_serve_on_one_home_is_refused(tmp_path):

@@ -51,7 +51,7 @@ class Command(base.Command):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with processes.workers():
-            EmbeddedService(app, thread=True).start()
+            EmbeddedService(app, thread=True, scheduler_cls=app.conf.beat_scheduler).start()
             server = create_server(
                 application,
                 sockets=[listener],
