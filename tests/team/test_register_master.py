@@ -102,8 +102,10 @@ def test_an_item_could_be_the_entries_that_fit_its_name_type_and_dates(project, 
     declare("Amendola, Giovanni", date="1700")
     declare("Amendola", "LOC")
     declare("Amendola, Eva")
+    declare("Amendola, Giovanni, 1700-1750")
+    heading = declare("Amendola, Giovani, 1882-1926")
     declare("Giovanni Amendola", not_in_wikidata=True)
-    assert duplicates.entries_for_item(project, "Q1") == [full, bare]
+    assert duplicates.entries_for_item(project, "Q1") == [full, heading, bare]
     register.identify(None, project, full, "Q1")
     assert duplicates.entries_for_item(project, "Q1") == []
 

@@ -17,6 +17,7 @@ from annotations.services.accounts import access
 from annotations.services.knowledge.base import knowledge_base
 from annotations.services.register.fields import SCHEME_NAMES
 from linking import records
+from linking.candidates.headings import expanded
 from linking.errors import DelicateError
 from linking.text import fold
 
@@ -92,15 +93,16 @@ def entries_for_item(project: Project, qid: str, offered: Collection[str] = ()) 
     years = _years(item.date, item.end_date)
     entries = project.entities.unidentified().filter(wanted).defer("candidates", "declared")
     scored = [
-        (_likeness(names, entry), entry)
+        (_likeness(names, read), entry)
         for entry in entries.filter(Q(type__in=["", *item.types]) if item.types else Q())
-        if _agree(years, _years(entry.date, entry.end_date))
+        for read in [expanded(entry.record())]
+        if _agree(years, _years(read.date, read.end_date))
     ]
     scored.sort(key=lambda row: (-row[0][1], row[1].pk))
     return [entry for (within, _), entry in scored if within >= ALIKE][:MOST_OFFERED]
 
 
-def _likeness(names: Collection[str], entry: Entity) -> tuple[float, float]:
+def _likeness(names: Collection[str], entry: records.Entity) -> tuple[float, float]:
     """How well one of the entry's names holds, or is held in, one of these; and how equal it is."""
     both = [(_sorted_words(own), name) for own in (entry.label, *entry.aliases) for name in names]
     return (
