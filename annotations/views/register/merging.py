@@ -45,9 +45,9 @@ def merge(request: Request, project: Project, pk: int) -> HttpResponse:
         if "duplicates" in request.GET:
             return redirect("register-duplicates", project.slug)
         return onward(project, target, asked["skip"])
-    # The first is offered as the one that stays, and that should be the edition's own.
+    # The first is offered as the one that stays, so it is the edition's own and better used.
     pair = entries.with_counts([other.pk, entry.pk])
-    context["pair"] = sorted(pair, key=lambda side: not side.source)
+    context["pair"] = sorted(pair, key=lambda side: (not side.source, -vars(side)["mention_count"]))
     return render(request, "register/merge.html", context)
 
 
