@@ -72,6 +72,9 @@ def test_the_register_and_earlier_decisions_answer_their_names(project, editor, 
     names("Dante", "Roma", "Parigi")
     assert ask() == ["parigi"]
     assert not wikidata.is_awaited("Dante", "it")
+    (other,) = names("Roma")
+    decisions.decide(editor, project, {other.pk: other.revision}, Answer("linked", "Q220"))
+    assert ask() == ["roma"], "the decisions now disagree"
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,10 @@
 """Which names are worth a request to Wikidata: those that the project cannot answer itself."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import starmap
 
-from django.db.models import Count, Min, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 
 from annotations.models import Mention, Project, State
 from annotations.models.mentions import UNDECIDED, name_key
@@ -17,7 +18,7 @@ SURE = 0.9
 DOUBTFUL = 0.3
 """Below this, a name is searched even if the register has it: it may mean somebody else here."""
 ENTRIES_AHEAD = 50
-TRAINING_NAMES = 100
+TRAINING_NAMES = 500
 KEYS_AT_ONCE = 5000
 
 
@@ -28,12 +29,19 @@ def _names(mentions: QuerySet[Mention]) -> dict[str, Name]:
 
 
 def _known(project: Project) -> tuple[set[str], set[str]]:
-    """The keys of names that the register or a link answers, and of those said to be NIL."""
-    decided = project.mentions.filter(status__in=corpus.TRAINING).values_list("key", flat=True)
+    """The keys of names that the register or a link answers, and of those said to be NIL.
+
+    A name that has had different answers may well have yet another.
+    """
+    decided = project.mentions.filter(
+        status__in=corpus.TRAINING, state__in=(State.LINKED, State.NIL)
+    )
+    answers = list(decided.values_list("key", "entity").distinct())
+    disputed = {key for key, count in Counter(key for key, _ in answers).items() if count > 1}
     labels = project.entities.living().values_list("label", "aliases")
     listed = {name_key(name) for label, aliases in labels for name in (label, *aliases)}
-    linked = set(decided.filter(state=State.LINKED).distinct())
-    return listed | linked, set(decided.filter(state=State.NIL).distinct())
+    nil = {key for key, entity in answers if entity is None}
+    return (listed | {key for key, _ in answers}) - nil - disputed, nil - disputed
 
 
 def not_known(project: Project | None, names: Mapping[str, Name]) -> dict[str, Name]:
@@ -74,9 +82,11 @@ def in_register(project: Project) -> dict[str, Name]:
 
 
 def for_training(project: Project) -> dict[str, Name]:
-    """A sample of the rarer linked names. Without namesakes, retraining finds linking too easy."""
-    linked = project.mentions.filter(status__in=corpus.TRAINING, state=State.LINKED)
-    uses = linked.exclude(entity__qid="").values("key")
-    rare = uses.annotate(documents=Count("document", distinct=True), first=Min("pk"))
-    keys = [row["key"] for row in rare.filter(documents=1).order_by("first")[:TRAINING_NAMES]]
-    return _names(linked.filter(key__in=keys))
+    """The first names that were linked to Wikidata or said to be NIL.
+
+    Without their namesakes, retraining would find linking too easy.
+    """
+    decided = project.mentions.filter(status__in=corpus.TRAINING)
+    judged = decided.filter(Q(state=State.NIL) | Q(state=State.LINKED, entity__qid__gt=""))
+    first = judged.values("key").annotate(first=Min("pk")).order_by("first")[:TRAINING_NAMES]
+    return _names(judged.filter(key__in=[row["key"] for row in first]))
