@@ -94,6 +94,18 @@ def test_it_is_private_until_a_lead_opens_it(client, samples, viewer):
     assert ask(client, query).status_code == 200
 
 
+def test_an_identifier_finds_its_entries(client, project, viewer):
+    ids = {"p17": "118554700", "p18": "118554700", "1848": "4005728-8"}
+    for own_id, gnd in ids.items():
+        entry = project.entities.create(label="Someone", own_id=own_id, source="persons.xml")
+        entry.set_outside_ids([["gnd", gnd]])
+    client.force_login(viewer)
+    asked = ("p17", "https://d-nb.info/gnd/4005728-8", "gnd:118554700", "1848")
+    found = ask(client, {text: {"query": text} for text in asked}).json()
+    certain = [[hit["match"] for hit in found[text]["result"]] for text in asked]
+    assert certain[:3] == [[True], [True], [False, False]] and not any(certain[3])
+
+
 def test_an_unreadable_date_spares_its_batch(client, samples, viewer):
     client.force_login(viewer)
     dates = ["01/02/1978", "1978-03-16T00:00:00Z", 1978.0, {"name": "1978"}, ["s.d.", "1978"]]

@@ -65,7 +65,10 @@ def test_a_language_without_a_wikipedia_is_searched(live):
     assert live.searched() == ["roma"] and knowledge_base().get(["Q220"])
 
 
-def test_the_register_and_earlier_decisions_answer_their_names(project, editor, names, ask):
+def test_the_register_and_earlier_decisions_answer_their_names(
+    project, editor, names, ask, monkeypatch
+):
+    monkeypatch.setattr(open_names, "TRAINING_NAMES", 0)
     project.entities.create(label="Alighieri", aliases=["Dante"], not_in_wikidata=True)
     (earlier,) = names("Roma")
     decisions.decide(editor, project, {earlier.pk: earlier.revision}, Answer("nil"))

@@ -1,5 +1,6 @@
 """A project as a reconciliation service: names from other tools, ranked by its own model."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,7 +12,7 @@ from django.utils.crypto import constant_time_compare, salted_hmac
 from annotations.models import Entity, Membership, Project, State
 from annotations.models.mentions import name_key
 from annotations.services.knowledge.base import knowledge_base
-from annotations.services.register import entries, search
+from annotations.services.register import entries, lookup, search
 from annotations.services.suggestions import corpus, versions
 from annotations.services.suggestions.suggestions import Candidate
 from linking import records
@@ -21,6 +22,8 @@ from linking.linker import Linker
 # A client may take a candidate as certain from this probability, once the model is calibrated.
 CERTAIN = 0.95
 PRECEDENTS = 100
+# An own id may be a plain name, and a short number a year, so neither is taken for an identifier.
+_IDENTIFIER = re.compile(r"(?!\d{1,6}$)\S*[\d:]\S*")
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,10 @@ def reconcile(project: Project, query: Query) -> list[tuple[Candidate, bool]]:
     """Candidates, each with whether it is certain. No query sways another."""
     if item := find(project, query.name):
         return [(Candidate.of(item, probability=1.0), True)]
+    if _IDENTIFIER.fullmatch(query.name) and (holders := lookup.find(project, query.name)):
+        share = 1 / len(holders)
+        shown = holders[: query.limit]
+        return [(Candidate.of(entry.record(), probability=share), share == 1) for entry in shown]
     if not name_key(query.name):
         return []
     model = versions.ranker(project)
