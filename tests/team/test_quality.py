@@ -259,7 +259,7 @@ def test_second_opinions_compare_entries_and_not_their_items(
     decide(editor, mentions[2:], label="A servant")
     opinions = list(double_review.draw(lead, project, 3).opinions.order_by("first"))
     offered = double_review.choices(project, opinions[0])
-    assert [choice.id for choice in offered] == [entry.key for entry in houses]
+    assert [(c.id, c.description) for c in offered] == [(e.key, e.own_id) for e in houses]
     with pytest.raises(DelicateError, match="Several entries have Q3"):
         double_review.give(lead, project, opinions[0].pk, "linked", "Q3")
     given = [("linked", houses[0].key), ("linked", houses[1].key), ("nil",)]

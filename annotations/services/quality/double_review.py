@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from django.contrib.auth.models import User
 from django.db import transaction
@@ -97,14 +97,17 @@ def choices(project: Project, opinion: Opinion, query: str = "") -> list[Candida
         keys = [hit.id for hit in search.search(project, words, limit=CHOICES).hits]
     qids = [key for key in keys if records.is_qid(key)]
     found = {qid: records.Entity(qid, qid) for qid in qids}
-    found |= {key: entry.record() for key, entry in project.entities.by_key(keys).items()}
+    entries = project.entities.by_key(keys)
+    found |= {key: entry.record() for key, entry in entries.items()}
     # Prefer Wikidata's wording: the register's would show which item the first editor took.
     found |= knowledge_base().get(qids)
     distinct = {item.id: Candidate.of(item) for item in found.values()}
-    # The edition's own entries stand for their item, and several may share one.
-    for entry in project.entities.living().filter(qid__in=list(distinct)).exclude(source=""):
+    # The edition's own entries stand for their item. Their ids tell namesakes apart.
+    named = Q(pk__in=[entry.pk for entry in entries.values()]) | Q(qid__in=list(distinct))
+    for entry in project.entities.living().filter(named).exclude(source=""):
         distinct.pop(entry.qid, None)
-        distinct[entry.key] = Candidate.of(entry.record())
+        described = " · ".join(filter(None, [entry.own_id, entry.description]))
+        distinct[entry.key] = replace(Candidate.of(entry.record()), description=described)
     return sorted(distinct.values(), key=lambda c: (c.label.casefold(), c.description, c.id))
 
 
