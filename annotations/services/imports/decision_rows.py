@@ -250,13 +250,11 @@ def _rejection(mention: Mention, qid: str) -> Decision | None:
 def _complete(found: Sequence[Document], rows: Sequence[Annotation], report: Report) -> None:
     listed = {(row.doc_id, row.start, row.end) for row in rows}
     mentions = Mention.objects.filter(document__in=found).exclude(state=State.NOT_NAME)
-    marked = mentions.exclude(origin=Origin.DETECTOR, revision=0)
+    marked = mentions.exclude(documents.UNTOUCHED)
     spans = marked.values_list("document__path", "start", "end")
     lacking = {span[0] for span in spans if span not in listed}
     for path in sorted(lacking):
         report.warn(f"{path} has names that the table lacks, and so is not marked complete.")
     covered = [document.pk for document in found if document.path not in lacking]
-    Mention.objects.filter(document__in=covered, origin=Origin.DETECTOR, revision=0).update(
-        vanished=True
-    )
+    Mention.objects.filter(documents.UNTOUCHED, document__in=covered).update(vanished=True)
     Document.objects.filter(pk__in=covered).update(complete=True)
