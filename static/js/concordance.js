@@ -3,6 +3,9 @@
 const boxes = () => [...document.querySelectorAll(".concordance [type=checkbox]")];
 const spelling = (box) => box.closest("li").dataset.spelling;
 const line = (box) => box.value.split(":")[0];
+const edge = (selector) => document.querySelector(selector).getBoundingClientRect();
+/** Where the sheet goes out of sight. On a narrow screen the panel lies over it. */
+export const floor = () => edge(edge(".panel").left < edge(".sheet").right ? ".panel" : ".status").top;
 let cursor = null;
 
 function moveTo(box, options) {
@@ -30,10 +33,7 @@ export function arrive() {
   cursor = null;
   if (!boxes().length) return;
   moveTo(same || boxes()[0], { preventScroll: true });
-  const edge = (selector) => document.querySelector(selector).getBoundingClientRect();
-  // On a narrow screen the panel lies below the lines.
-  const floor = edge(".panel").left < edge(".sheet").right ? edge(".panel") : edge(".status");
-  scrollBy(0, Math.min(edge(".concordance").bottom - floor.top, edge(".sheet").top));
+  scrollBy(0, Math.min(edge(".concordance").bottom - floor(), edge(".sheet").top));
 }
 
 export function press(names, shiftKey) {

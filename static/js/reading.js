@@ -3,6 +3,7 @@
 // The server counts in code points and the browser in UTF-16 units. A passage holds exactly its
 // own characters and says where it starts, so each offset is counted from the start of a passage.
 
+import { floor } from "./concordance.js";
 import { load } from "./requests.js";
 
 const $ = (selector) => document.querySelector(selector);
@@ -61,7 +62,7 @@ function point(passage, units, atEnd) {
 function select({ passage, from, to }) {
   getSelection().setBaseAndExtent(...point(passage, from), ...point(passage, to, true));
   const { top, bottom } = getSelection().getRangeAt(0).getBoundingClientRect();
-  if (top < 60 || bottom > innerHeight - 110) scrollBy(0, top - innerHeight / 3);
+  if (top < 60 || bottom > floor() - 30) scrollBy(0, top - innerHeight / 3);
   showSelection();
 }
 

@@ -36,7 +36,7 @@ def test_an_item_like_an_entry_is_asked_about_before_anything_is_saved(page, mon
     assert_accessible(page)
     press(page, "Escape")
     shows(page, ".accept", "Link 2 to")
-    press(page, "Enter")
+    press(page, "Enter", "u", "Enter")
     page.reload()
     press(page, "1")
     says(page, "2 names: linked to Monti, Vincenzo, which is Q1")

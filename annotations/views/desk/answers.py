@@ -59,7 +59,7 @@ class Answers:
         """The argument is a key. After the question, it adds ":new" or the pk of the same entry."""
         key, _, entry = argument.partition(":")
         if not entry and identity.question(self.project, self._mentions(), key):
-            return Report("Not saved yet.", asks_about=key)
+            return Report(asks_about=key)
         if entry in ("", "new"):
             return self.decide(State.LINKED, key=key)
         said = ", which is not in Wikidata" if key == NIL else f", which is {key}"
