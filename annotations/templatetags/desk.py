@@ -169,7 +169,7 @@ def particulars(
     """What tells a candidate from a namesake: its type, dates, own id and identifiers."""
     years = ui.lifespan(candidate)  # type: ignore[arg-type]
     parts = [ui.type_name(candidate.types[0]) if candidate.types else "", years]
-    if entry:
+    if entry and (entry.own_id or not entry.qid):
         page = reverse("entity", args=[context["project"].slug, entry.pk])
         parts.append(format_html('<a href="{}">{}</a>', page, entry.own_id or "register"))
     parts.append(ui.wikidata_link(entry.qid if entry else candidate.id))

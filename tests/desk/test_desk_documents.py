@@ -149,3 +149,17 @@ def test_marking_up_never_changes_the_text(text, pairs):
     assert page.text_content() == text
     for name, element in zip(marked, page.iter("span"), strict=True):
         assert text[name.start : name.end].startswith(element.text_content())
+
+
+def test_a_fully_tagged_document_is_offered_only_for_names_to_review(tab, letter, montis):
+    letter("<p>Nessun nome.</p>", tagging="full")
+    [mention] = montis("Monti", tagging="full")
+    assert tab("documents/").shown == [mention.pk]
+
+
+def test_a_name_that_was_never_scored_shows_no_probability(tab, letter):
+    document = letter("<p>[[Monti]]</p>")
+    page = tab(f"documents/{document.pk}/")
+    page.press("link:Q1")
+    assert "Vincenzo Monti" in page.page.find_class("candidate")[0].text_content()
+    assert "%" not in page.text

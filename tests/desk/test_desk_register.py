@@ -63,7 +63,7 @@ def test_a_linked_name_is_that_item_or_someone_else(tab, montis, entry, lead, ke
 
 def test_an_item_unlike_any_entry_is_linked_at_once(tab, montis, entry):
     [mention] = montis("Roma")
-    tab("queue/").press("link:Q220")
+    assert "linked to Roma (place), a new entry." in tab("queue/").press("link:Q220").text
     assert linked(mention).qid == "Q220"
 
 

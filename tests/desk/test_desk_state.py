@@ -127,7 +127,7 @@ def test_type_and_state_choose_the_documents_and_their_names(page, montis, proje
     decisions.decide(lead, project, {unsure.pk: 0}, Answer(State.UNSURE))
     page.goto(DESK + "documents/")
     press(page, "f")
-    page.select_option("[name=type]", "LOC")
+    page.select_option("#filters [name=type]", "LOC")
     page.get_by_role("button", name="Apply").click()
     (
         shows(page, "#text [aria-current]", "Cc"),

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import Count, Q, QuerySet
 
 from annotations.models import Document, Mention, Project, State
+from annotations.models.documents import Tagging
 from annotations.models.mentions import UNDECIDED
 from annotations.services.documents import documents
 from annotations.services.suggestions.suggestions import Offer
@@ -73,12 +74,12 @@ def in_order(mentions: QuerySet[Mention], order: str) -> QuerySet[Mention]:
 def next_document(project: Project, scope: Scope = EVERYTHING, after: int = 0) -> Document | None:
     """The next with a name to review, wrapping round after the last.
 
-    Unless the scope asks for certain names, one that is not complete counts too: it may hold some
-    that nobody has marked.
+    Unless the scope asks for certain names, one that is neither complete nor fully tagged counts
+    too: it may hold some that nobody has marked.
     """
     wanted = Q(pk__in=project.mentions.filter(scope.of_mentions()).values("document"))
     if scope.of_mentions() == EVERYTHING.of_mentions():
-        wanted |= Q(complete=False, current__length__gt=0)
+        wanted |= Q(complete=False, current__length__gt=0) & ~Q(tagging=Tagging.FULL)
     found = project.documents.filter(scope.of_documents(), wanted).order_by("pk")
     return found.filter(pk__gt=after).first() or found.first()
 

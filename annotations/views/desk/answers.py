@@ -4,7 +4,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from annotations.models import Mention, Project, State
+from annotations.models import EntityChange, Mention, Project, State
+from annotations.models.encoding import type_label
 from annotations.services.authorities import searching
 from annotations.services.history.history import Outcome, Seen
 from annotations.services.review import decisions, identity
@@ -71,13 +72,13 @@ class Answers:
     def new_entry(self, _: str) -> Report:
         fields = {name: self._posted(name) for name in ("label", "description", "type")}
         key = NIL if self._posted("not_in_wikidata") else ""
-        return self.decide(State.LINKED, ", a new entry", key=key, **fields)
+        return self.decide(State.LINKED, key=key, **fields)
 
     def decide(self, state: str, remark: str = "", **details: Any) -> Report:
         answer = decisions.Answer(state, **details)
         outcome = decisions.decide(self.request.user, self.project, self._ticked(), answer)
-        entity = outcome.changed[0].entity if outcome.changed else None
-        said = f"linked to {entity}{remark}" if entity else State(state).label
+        linked = outcome.changed and state == State.LINKED
+        said = _link_in_words(outcome) + remark if linked else State(state).label
         report = Report.of(outcome, said[0].lower() + said[1:])
         if outcome.changed and state == self.state_shown:
             # Still unsure, among the unsure names: without a skip they would come straight back.
@@ -102,3 +103,14 @@ class Answers:
 
     def _mentions(self) -> Collection[Mention]:
         return Mention.with_vanished.filter(project=self.project, pk__in=self._ticked())
+
+
+def _link_in_words(outcome: Outcome) -> str:
+    """Name the entry, and what may surprise: that it is of another type, or new."""
+    mention, entry = outcome.changed[0], outcome.changed[0].entity
+    assert entry and outcome.batch
+    words = f"linked to {entry}"
+    if mention.type and entry.type not in ("", mention.type):
+        words += f" ({type_label(entry.type).lower()})"
+    made = outcome.batch.entity_changes.filter(kind=EntityChange.Kind.CREATE).exists()
+    return f"{words}, a new entry" if made else words

@@ -56,6 +56,7 @@ def group(request: Request, project: Project) -> HttpResponse:
         offer=page.offer,
         acceptable=review.acceptable(page.offer, page.passed_over),
         documents=[mention.document for mention in page.mentions],
+        passed_over=page.passed_over,
         unticked=at.unticked,
         ticked=len(shown) - len(at.unticked),
         exceptions=len(at.excepted) if shown[0] in at.excepted else 0,
