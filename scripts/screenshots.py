@@ -46,8 +46,8 @@ def write_edition(folder: Path) -> None:
         f'<death when="{died}"/><note>{note}</note></person>'
         for n, (name, born, died, note) in enumerate(PEOPLE, 1)
     )
-    register = TEI.format("Persons", "1860", f"<listPerson>{people}</listPerson>")
-    (folder / "persons.xml").write_text(register)
+    body = f"<text><body><listPerson>{people}</listPerson></body></text>"
+    (folder / "persons.xml").write_text(f'<TEI xmlns="http://www.tei-c.org/ns/1.0">{body}</TEI>')
     for date, body in LETTERS.items():
         tagged = re.sub(r"\{(.+?)(?:=(\d))?\}", tag, " ".join(body.split()))
         title = "Sample: Harriet Ashcombe to her cousin"

@@ -8,7 +8,7 @@ from tests.accessibility import assert_accessible
 from tests.desk.driving import DESK, answers, press, ready, says, search, shows
 
 
-def test_case_10_a_conflict_stays_on_screen_and_back_shows_what_holds(page, montis):
+def test_a_conflict_stays_on_screen_and_back_shows_what_holds(page, montis):
     mentions = montis("Aa", "Bb", "Cc")
     other = page.context.new_page()
     page.goto(DESK + "queue/"), other.goto(DESK + "queue/")
@@ -48,7 +48,7 @@ def test_a_group_by_keyboard(page, montis):
     assert answers(mentions) == [first, "unidentifiable", first, second, second]
 
 
-def test_case_7_a_selection_counts_code_points(page, letter, project):
+def test_a_selection_counts_code_points(page, letter, project):
     document = letter("<p>😀 Prima.</p><p>𝔄 😀 [[Mu&#x308;ller]]<note>Nota.</note> Parigi</p>")
     page.goto(f"{DESK}documents/{document.pk}/")
     box = page.evaluate("""() => {

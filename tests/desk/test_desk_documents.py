@@ -80,7 +80,7 @@ def test_mending_a_name_that_a_colleague_has_changed_is_a_conflict(letter, proje
     assert names(mention.document) == [("Roma", "PER", "nil")]
 
 
-def test_case_8_apply_to_all_takes_whole_words_only(tab, letter, project, lead):
+def test_apply_to_all_takes_whole_words_only(tab, letter, project, lead):
     body = "[[Roma]], Romagna, Romania, Roma&#x300;, aRoma; "
     body += "[[Banco di Roma]], [[Roma]], [[Roma]], Roma."
     document = letter(f"<p>{body}</p>")

@@ -88,7 +88,7 @@ def test_a_group_can_be_skipped(tab, montis, score):
     assert page.shown == [mention.pk for mention in monti]
 
 
-def test_case_9_undoing_a_batch_spares_the_colleagues_change(project, letter, editor, lead):
+def test_undoing_a_batch_spares_the_colleagues_change(project, letter, editor, lead):
     mentions = list(letter(f"<p>{'[[Monti]] e ' * 150}</p>").mentions.order_by("start"))
     seen = {mention.pk: 0 for mention in mentions}
     batch = decisions.decide(editor, project, seen, Answer(State.LINKED, "Q1")).batch

@@ -90,7 +90,7 @@ def test_orders_and_filters(tab, montis, editor):
     assert "From year" in tab("queue/?first_year=soon").response.text
 
 
-def test_case_10_two_tabs_a_worker_back_and_a_double_submit(tab, montis, score):
+def test_two_tabs_a_worker_back_and_a_double_submit(tab, montis, score):
     first, _ = montis("Monti", "Foscolo")
     one, other = tab("queue/"), tab("queue/")
     score(now(first), Q2=0.9, Q1=0.05)

@@ -60,13 +60,17 @@ def test_upload_review_retrain_and_download(browser, site, shared_data):
             chosen[mention] = page.get_attribute(".pick >> nth=0", "value").removeprefix("link:")
         page.keyboard.press(key)
         expect(page.locator("[name=token]")).not_to_have_value(token, timeout=PATIENCE)
+        if page.locator(".question").count():
+            # The register has a like entry without a QID: say that this is someone else.
+            press("e", links=False)
 
     for key in ("Enter", "1", "Enter", "Enter"):
         press(key, links=True)
     for query, label, qid in [("canova", "Antonio Canova", "Q5547"), ("q90", "Parigi", "Q90")]:
         page.keyboard.press("/")
         page.fill("#query", query)
-        expect(page.locator("#results")).to_contain_text(label, timeout=PATIENCE)
+        hit = page.locator(f"#results[data-query={query}] .chosen")
+        expect(hit).to_contain_text(label, timeout=PATIENCE)
         mention = int(page.input_value("[name=seen]").partition(":")[0])
         press("Enter", links=False)
         chosen[mention] = qid
