@@ -163,11 +163,17 @@ class Conversion:
             and "  " not in text
         ):
             return "\n".join(map(element, blocks)) + "\n" if blocks else "<p></p>\n"
+
+        def between(start: int, end: int) -> str:
+            """A no-break space is text to XML, and so needs an element."""
+            plain = not text[start:end].strip(" \t\r\n")
+            return xml_text(text[start:end]) if plain else element(Block(start, end))
+
         pieces, done = [], 0
         for block in blocks:
-            pieces += [xml_text(text[done : block.start]), element(block)]
+            pieces += [between(done, block.start), element(block)]
             done = block.end
-        return f"<div{attributes(verbatim)}>{''.join(pieces)}{xml_text(text[done:])}</div>\n"
+        return f"<div{attributes(verbatim)}>{''.join(pieces)}{between(done, len(text))}</div>\n"
 
     def _tei(
         self, title: str, start: str | None, end: str | None, element: Callable[[Block], str]

@@ -140,7 +140,7 @@ def _parse(data: bytes, path: str, format: Format | None) -> MarkupFile | Parsed
         format = SUFFIXES.get(PurePosixPath(path).suffix.lower(), "text")
         if root and format != "html":
             format = "html" if root[1].lower() == "html" else "tei"
-    source = decode(data, path, markup=format != "text")
+    source = decode(data, path, markup=format != "text", is_html=format == "html")
     if "\0" in source.text:
         raise source.error("this is not a text file.", source.text.index("\0"))
     if format != "text":

@@ -82,7 +82,8 @@ def outcome(request: Request, project: Project, pk: int) -> HttpResponse:
         "format": exporting.FORMATS[job.arguments["format"]],
         "files": list(files),
         "findings": [findings[kind] for kind in release.KINDS if kind in findings],
-        "outdated": project.batches.filter(created_at__gt=job.created_at).exists(),
+        "outdated": not job.active
+        and job.result.get("fingerprint") != exporting.fingerprint(project),
     }
     return render(request, "editions/export_outcome.html", context)
 

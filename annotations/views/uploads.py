@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Iterator
+from itertools import islice
 
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_safe
 
-from annotations.formats.documents import SUFFIXES
 from annotations.http import contents
 from annotations.models import Project, Role
 from annotations.services.imports import importing
 from annotations.services.jobs import kinds
 from annotations.views.base import Request, project_view
+from annotations.views.inputs import whole
 from linking.errors import DelicateError
 
 RECENT = 10
@@ -25,7 +26,7 @@ def upload(request: Request, project: Project) -> HttpResponse:
         recent = project.jobs.filter(kind=kinds.Import.name).select_related("user")[:RECENT]
         context = {
             "recent": [(job, importing.report_of(job)) for job in recent],
-            "suffixes": ",".join([*SUFFIXES, ".csv", ".tsv", ".zip"]),
+            "suffixes": ",".join(importing.READ),
             "limit": importing.MAX_UPLOAD_BYTES >> 20,
         }
         return render(request, "editions/upload.html", context)
@@ -33,6 +34,10 @@ def upload(request: Request, project: Project) -> HttpResponse:
         raise DelicateError("Choose some files or a folder first.")
     bundled = "manifest" in request.FILES
     files = _unbundled(request) if bundled else contents(request.FILES.getlist("files"))
+    if "document" in request.POST:
+        # A new version of that document, whatever the file is called. A folder's name is dropped.
+        document = get_object_or_404(project.documents, pk=whole(request.POST["document"]))
+        files = ((f"folder/{document.path}", content) for _, content in islice(files, 1))
     job = importing.start(request.user, project, files, "replace" in request.POST)
     address = reverse("upload-report", args=[project.slug, job.pk])
     return JsonResponse({"report": address}) if bundled else redirect(address)

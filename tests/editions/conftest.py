@@ -1,3 +1,4 @@
+import csv
 import io
 import itertools
 
@@ -7,6 +8,7 @@ from django.core.management import call_command
 from annotations.models import Mention
 from annotations.services.history import undo
 from annotations.services.projects import projects
+from annotations.services.register import register
 from annotations.services.review import decisions, marking
 from annotations.services.review.decisions import Answer
 
@@ -69,6 +71,36 @@ class Edition:
 
     def undo(self, batch):
         assert undo.undo(None, self.project, batch.decisions.all()).changed
+
+    def entry(self, own_id):
+        return self.project.entities.get(own_id=own_id)
+
+    def link(self, surface, own_id, type="PER", **where):
+        """Mark a name and link it to one of the edition's entries."""
+        return self.decide(self.mark(surface, type, **where), self.entry(own_id).key)
+
+    def edit(self, own_id, **fields):
+        return register.edit(None, self.project, self.entry(own_id), fields)
+
+    def merge(self, source, target):
+        register.merge(None, self.project, self.entry(source), self.entry(target))
+
+    def split(self, mention, **fields):
+        register.split(None, self.project, mention.entity, {mention.pk: mention.revision}, fields)
+
+    def undo_everything(self):
+        for batch in self.project.batches.exclude(kind__in=("import", "undo")).order_by("-pk"):
+            if self.project.batches.standing().filter(pk=batch.pk).exists():
+                undo.undo_batch(None, self.project, batch)
+
+    def texts(self, format="tei"):
+        return {path: content.decode() for path, content in self.export(format).items()}
+
+    def rows(self):
+        """The exported annotations."""
+        return list(
+            csv.DictReader(io.StringIO(self.texts("csv")["annotations.csv"].lstrip("\ufeff")))
+        )
 
     def links(self):
         """What the outside world can tell: each name's QID, and which names are one entity."""

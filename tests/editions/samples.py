@@ -29,3 +29,25 @@ def people(*entries):
 
 def written(date):
     return f'<creation><date when="{date}"/></creation>'
+
+
+def register(*lists, title="Register"):
+    """A register file. Each list is its element's name, followed by its entries."""
+    body = "\n".join(
+        f"<{name}>" + "".join(f"\n  {entry}" for entry in entries) + f"\n</{name.split()[0]}>"
+        for name, *entries in lists
+    )
+    return tei(body, title=title)
+
+
+def person(id, name, *more):
+    children = "".join(f"\n    {child}" for child in (f"<persName>{name}</persName>", *more))
+    return f'<person xml:id="{id}">{children}\n  </person>'
+
+
+def place(id, name, *more):
+    return person(id, name, *more).replace("persName", "placeName").replace("person", "place")
+
+
+def gnd(number):
+    return f'<idno type="GND">{number}</idno>'

@@ -11,7 +11,7 @@ from pyRdfa import pyRdfa
 from rdflib import URIRef
 
 from annotations.formats.core.pointers import qid_of
-from annotations.formats.core.records import NOT_IN_WIKIDATA, Change, Edits, Pointer
+from annotations.formats.core.records import NOT_IN_WIKIDATA, Change, Edits, Entry, Pointer
 from annotations.formats.documents import read, span_check, to_rdfa, to_tei, write
 from annotations.formats.tei import elements
 from annotations.formats.tei.new_files import write_register
@@ -293,3 +293,12 @@ def test_the_element_tables_agree_with_the_schema(shared_data):
     assert {name for name in with_text if names <= content[name]} == elements.HOLDS_NAMES
     assert with_text - elements.HOLDS_NAMES <= elements.HOLDS_NO_NAMES
     assert all(content[name] >= elements.FITS_IN_NAMES for name in names)
+
+
+def test_a_converted_page_and_a_julian_leap_day_are_valid(samples, tei_all):
+    path = "aldomoro__121081.html"
+    assert schema_errors(tei_all, to_tei(samples[path], path, Edits()).data, path) == []
+    entries = [Entry((), "Anna", type, date="1700-02-29") for type in (*TYPES, "event", "ship")]
+    register = write_register(entries, "Register")
+    assert schema_errors(tei_all, register, "register.xml") == []
+    assert read(register, "register.xml").entries[0].date == "1700-02-29"

@@ -15,6 +15,8 @@ from annotations.formats.core.records import Block, BlockKind, Span
 _WORDS = re.compile(r"[^ \t\r\n\f]+(?: [^ \t\r\n\f]+)*+")
 _SOFT_HYPHENS = "\u00ad¬⸗"
 _HYPHENS = "-‐‑=" + _SOFT_HYPHENS
+# After "Ein-", these words begin a phrase such as "Ein- und Ausgang".
+_SUSPENDED = re.compile(r"(?:und|oder|and|or|och|og) ")
 
 
 class Gap(IntEnum):
@@ -66,18 +68,26 @@ class TextFlow:
                 self._run(node, text[at:end], at)
             return
         for start, piece in _stretches(text[at:end], at):
-            if start > at:
-                self.gap(Gap.SPACE)
+            self._space(text[at:start])
             self._run(node, piece, start)
             at = start + len(piece)
-        if at < end:
+        self._space(text[at:end])
+
+    def _space(self, space: str) -> None:
+        """The end of a line in the source may divide a word too."""
+        if space:
             self.gap(Gap.SPACE)
+            self._line_ended |= "\n" in space or "\r" in space
 
     def _run(self, node: Text, piece: str, start: int) -> None:
         gap = self._gap
+        if gap == Gap.BLOCK and self._word_runs_on(piece):
+            gap = Gap.JOIN
         if gap == Gap.BLOCK:
             self._blocks.append((len(self.nodes), self.kind, self.anchor))
-        elif (gap == Gap.JOIN or self._line_ended) and (hyphen := self._hyphen()):
+        elif (gap == Gap.JOIN or (self._line_ended and not _SUSPENDED.match(piece))) and (
+            hyphen := self._hyphen()
+        ):
             if gap == Gap.JOIN or hyphen in _SOFT_HYPHENS or piece[0].islower():
                 self._pieces[-1] = self._pieces[-1][:-1]
                 self.lengths[-1] -= 1
@@ -94,10 +104,15 @@ class TextFlow:
         self._pieces.append(piece)
         self._length += len(piece)
 
+    def _word_runs_on(self, piece: str) -> bool:
+        """Whether a line element begins with the rest of the last word of the line before."""
+        lines = self.kind == "line" and bool(self._blocks) and self._blocks[-1][1] == "line"
+        return lines and piece[0].islower() and bool(self._hyphen()) and not _SUSPENDED.match(piece)
+
     def _hyphen(self) -> str:
         """The hyphen that ends the text so far, if it clings to a word."""
         tail = "".join(piece[-2:] for piece in self._pieces[-3:])[-2:]
-        return tail[1] if len(tail) == 2 and tail[1] in _HYPHENS and not tail[0].isspace() else ""
+        return tail[1] if len(tail) == 2 and tail[1] in _HYPHENS and tail[0].isalnum() else ""
 
     def finish(self) -> None:
         self.text, self._pieces = "".join(self._pieces), []

@@ -248,7 +248,7 @@ class TagWriter(ABC):
         """False if the element has no room for it."""
 
     def arrange(self, element: Element, change: Change) -> None:  # noqa: B027
-        """Put the element's pointers in the order of the change."""
+        """Put the element's pointers in the order of the change, if that names them all."""
 
     def finish(self) -> None:  # noqa: B027
         """Bring the file's own declarations up to date."""
@@ -274,7 +274,7 @@ class TagWriter(ABC):
         self._strip(tag, dropped, change if retyped else None)
         change = replace(change, type=change.type or name.type)
         left = [i for i in added if {self.add(part, i, change) for part in tag.parts} != {True}]
-        for part in tag.parts if added else ():
+        for part in tag.parts:
             self.arrange(part, change)
         if dropped and not qid_of(added):
             self.keep_as_name(tag.parts[0], change.type)

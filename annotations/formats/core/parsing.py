@@ -60,7 +60,18 @@ class SourceText:
             self.warnings.append(warning)
 
 
-def decode(data: bytes, path: str, markup: bool) -> SourceText:
+# Browsers read these three labels as Windows-1252, with its five gaps filled from ISO 8859-1.
+_AS_BROWSERS = "windows_1252_web"
+_WINDOWS = "".join(bytes([n]).decode("cp1252", "ignore") or chr(n) for n in range(256))
+_WINDOWS_BYTES = codecs.charmap_build(_WINDOWS)
+_CODEC = codecs.CodecInfo(
+    lambda text, errors="strict": codecs.charmap_encode(text, errors, _WINDOWS_BYTES),
+    lambda data, errors="strict": codecs.charmap_decode(data, errors, _WINDOWS),
+)
+codecs.register(lambda name: _CODEC if name == _AS_BROWSERS else None)
+
+
+def decode(data: bytes, path: str, markup: bool, is_html: bool = False) -> SourceText:
     """Read in the encoding that the file declares, or else as UTF-8."""
     if len(data) > MAX_BYTES:
         raise FormatError(path, f"the file is larger than {MAX_BYTES >> 20} MB. Split it.")
@@ -71,6 +82,8 @@ def decode(data: bytes, path: str, markup: bool) -> SourceText:
         if encoding.upper().startswith("UTF-16"):
             raise FormatError(path, f"it declares {encoding}, but is not saved as that.", 1)
     try:
+        if is_html and codecs.lookup(encoding).name in ("iso8859-1", "ascii", "cp1252"):
+            encoding = _AS_BROWSERS
         return SourceText(path, data.decode(encoding), encoding)
     except LookupError:
         raise FormatError(path, f"the encoding “{encoding}” is unknown.", 1) from None

@@ -81,15 +81,8 @@ def learn_pattern(entries: Sequence[tuple[str, str]]) -> str:
     if not entries:
         return ""
     ids = [id for id, _ in entries]
-    numbered = [match for id in ids if (match := re.fullmatch(r"(.*?)([0-9]+)([a-z]{0,6})", id))]
-    if numbered:
-        prefix, uses = Counter(match[1] for match in numbered).most_common(1)[0]
-        named = len(prefix) > 3 and all(fold(prefix)[:3] in fold(label) for _, label in entries)
-        if 2 * uses > len(ids) and not named:
-            numbers = [match[2] for match in numbered if match[1] == prefix]
-            widths = Counter(len(number) for number in numbers if number[0] == "0")
-            width = widths.most_common(1)[0][0] if widths else 1
-            return f"{prefix}{{{'0' * width}}}"
+    if pattern := _numbered_pattern(entries):
+        return pattern
     if 3 * sum(" " in id for id in ids) > len(ids):
         return "{label}"
     common = re.match(r".*[-_./#:]|", posixpath.commonprefix(ids) if len(ids) > 1 else "")
@@ -101,6 +94,20 @@ def learn_pattern(entries: Sequence[tuple[str, str]]) -> str:
 
     best = max(_name_patterns(), key=fit)
     return prefix + best + "{0}" * (2 * sum(id[-1].isdigit() for id in ids) > len(ids))
+
+
+def _numbered_pattern(entries: Sequence[tuple[str, str]]) -> str:
+    """Nothing unless most ids are one prefix and a number."""
+    matches = (re.fullmatch(r"(.*?)([0-9]+)([a-z]{0,6})", id) for id, _ in entries)
+    if not (numbered := list(filter(None, matches))):
+        return ""
+    prefix, uses = Counter(match[1] for match in numbered).most_common(1)[0]
+    named = len(prefix) > 3 and all(fold(prefix)[:3] in fold(label) for _, label in entries)
+    widths = Counter(
+        len(match[2]) for match in numbered if match[1] == prefix and match[2][0] == "0"
+    )
+    zeros = "0" * (widths.most_common(1)[0][0] if widths else 1)
+    return f"{prefix}{{{zeros}}}" if 2 * uses > len(entries) and not named else ""
 
 
 def _name_patterns() -> Iterator[str]:

@@ -87,20 +87,28 @@ def learn_types(
     for type in ranked:
         frame = frames[type] or _borrowed_frame(type, frames)
         patterns = pointers[type] or _borrowed_pointers(lists[type], pointers, lists)
-        if patterns or frame:
-            plain = read_tag(plain_tag(type)) or StartTag("")
-            tag = with_pointers(frame or plain, list(patterns or pointers_of(plain)))
-        else:
-            tag = ""
-        pattern = learn_pattern([(entry.id, entry.label) for entry in entries_of[type]])
-        if (
-            not lists[type]
-            and 'key="{id}"' in tag
-            and not any(c.isdigit() for e in entries_of[type][:20] for c in e.id)
-        ):
-            pattern = "{label}"  # These keys are regular forms of names.
-        found[type] = TypeEncoding("", tag, lists[type], pattern)
+        found[type] = _encoding(type, frame, patterns, lists[type], entries_of[type])
     return {type: e for type, e in found.items() if e != TypeEncoding() or type not in USUAL_WORDS}
+
+
+def _encoding(
+    type: str, frame: StartTag | None, patterns: Pointers, home: str, entries: Sequence[KnownEntry]
+) -> TypeEncoding:
+    plain = read_tag(plain_tag(type)) or StartTag("")
+    tag = (
+        with_pointers(frame or plain, list(patterns or pointers_of(plain)))
+        if patterns or frame
+        else ""
+    )
+    known = [entry for entry in entries if entry.path] or entries
+    # Keys without a list or a digit are regular forms of names.
+    if (
+        not home
+        and 'key="{id}"' in tag
+        and not re.search("[0-9]", "".join(e.id for e in known[:20]))
+    ):
+        return TypeEncoding("", tag, home, "{label}")
+    return TypeEncoding("", tag, home, learn_pattern([(entry.id, entry.label) for entry in known]))
 
 
 def _frame(names: Sequence[TaggedName]) -> StartTag | None:
@@ -186,6 +194,8 @@ def _pattern(token: str, values: Mapping[str, str], verbatim: bool) -> str:
         elif file and token.removeprefix("./") == file:
             return token.replace(file, "{file}")
         return f"{before.replace(str(value), '{id}') if '#' in before else before}{{id}}{after}"
+    if (number := values.get("number")) and re.fullmatch(rf"(?:[a-zA-Z]+:)?{number}", token):
+        return token.removesuffix(number) + "{number}"
     if token == values.get("file"):
         return "{file}"
     return "{authority}" if token == values.get("authority") else ""
@@ -234,22 +244,27 @@ def pointers_into(home: str, patterns: Pointers, old_home: str) -> Pointers:
     return tuple((attribute, pattern.replace(old, new)) for attribute, pattern in patterns)
 
 
-def learn_unannotated(
-    documents: Iterable[tuple[int, Mapping[str, Sequence[Span]], Sequence[int]]],
-) -> list[str]:
-    """The kinds of part that tagged documents leave without names.
+class PartCounts:
+    """How much text, and how many tagged names, some documents have in each kind of part."""
 
-    Each document is its length, its parts, and where its tagged names begin.
-    """
-    length = total = 0
-    lengths: Counter[str] = Counter()
-    names: Counter[str] = Counter()
-    for size, parts, starts in documents:
-        length, total = length + size, total + len(starts)
+    def __init__(self) -> None:
+        self.length = self.total = 0
+        self.lengths: Counter[str] = Counter()
+        self.names: Counter[str] = Counter()
+
+    def add(self, length: int, parts: Mapping[str, Sequence[Span]], starts: Sequence[int]) -> None:
+        """`starts` are the offsets of a document's tagged names, in order."""
+        self.length, self.total = self.length + length, self.total + len(starts)
         for selector, spans in parts.items():
-            lengths[selector] += sum(end - start for start, end in spans)
-            names[selector] += sum(
-                bisect_left(starts, b) - bisect_left(starts, a) for a, b in spans
-            )
-    expected = {s: n * (total - names[s]) / max(length - n, 1) for s, n in lengths.items()}
-    return sorted(s for s, n in expected.items() if n >= MIN_EXPECTED_NAMES and 20 * names[s] < n)
+            for start, end in spans:
+                self.lengths[selector] += end - start
+                self.names[selector] += bisect_left(starts, end) - bisect_left(starts, start)
+
+    def unannotated(self) -> tuple[str, ...]:
+        """The kinds of part that are left without names."""
+        found = []
+        for selector, length in sorted(self.lengths.items()):
+            elsewhere = (self.total - self.names[selector]) / max(self.length - length, 1)
+            if length * elsewhere >= max(MIN_EXPECTED_NAMES, 20 * self.names[selector]):
+                found.append(selector)
+        return tuple(found)

@@ -24,16 +24,18 @@ PROFILE_FILE = "delicate-profile.json"
 REGISTER_FILE = "delicate-register.xml"
 """Holds the entries of an edition that has no list of its own."""
 EACH_DOCUMENT = "each document"
-PLACEHOLDERS = ("id", "file", "authority", *AUTHORITIES)
+PLACEHOLDERS = ("id", "number", "file", "authority", *AUTHORITIES)
 MAX_TYPES = 50
+MAX_TYPE_LABEL = 60
+MAX_LINE = 1000
 MAX_PROFILE_BYTES = 2**20
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
-_Line = Annotated[str, Meta(max_length=1000)]
+_Line = Annotated[str, Meta(max_length=MAX_LINE)]
 
 
 class TypeEncoding(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    label: Annotated[str, Meta(max_length=60)] = ""
+    label: Annotated[str, Meta(max_length=MAX_TYPE_LABEL)] = ""
     tag: _Line = ""
     list: _Line = ""
     """Where new entries go: a file, a pattern of files with {id}, or EACH_DOCUMENT."""
@@ -41,7 +43,7 @@ class TypeEncoding(Struct, frozen=True, forbid_unknown_fields=True, omit_default
 
     @property
     def uses_ids(self) -> bool:
-        return "{id}" in self.tag or "{file}" in self.tag
+        return names_an_id(self.tag)
 
 
 class Profile(Struct, frozen=True, forbid_unknown_fields=True):
@@ -62,6 +64,10 @@ class Profile(Struct, frozen=True, forbid_unknown_fields=True):
         for type, values in corrections.get("types", {}).items():
             types[type] = msgspec.structs.replace(self.of(type), **values)
         return Profile(types, tuple(corrections.get("unannotated", self.unannotated)))
+
+
+def names_an_id(pattern: str) -> bool:
+    return any(placeholder in pattern for placeholder in ("{id}", "{number}", "{file}"))
 
 
 def is_our_register(path: str) -> bool:

@@ -240,13 +240,15 @@ class RdfaWriter(_PageWriter):
         """What a name should point at. A page that declares its entities gets a new one."""
         if self.page.tags:
             identifier = self.by_qid.get(identifier, identifier)
-        if identifier in self.page.subjects and (
-            identifier in self.declared or identifier not in self.known
-        ):
-            return self.page.subjects[identifier]
+        if subject := self.page.subjects.get(identifier):
+            labelled = self.graph.find(subject, "label")
+            if labelled or identifier in self.declared or identifier not in self.known:
+                return subject
         resource = address(identifier, self.pointers.path)
         inline = "" in self.models and not self.metas and identifier.scheme == "wikidata"
-        if not inline and identifier not in self.declared and not bare(identifier):
+        # A pointer that leads nowhere gets no entry of our making.
+        unknown = identifier.scheme in ("local", "file") and identifier not in self.known
+        if not any((inline, unknown, identifier in self.declared, bare(identifier))):
             surface = self.page.reading.text[change.start : change.end]
             entry = self.known.get(identifier) or Entry((), surface, change.type)
             qid = qid_of(entry.identifiers)

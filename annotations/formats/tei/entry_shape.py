@@ -3,7 +3,7 @@
 import calendar
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from html import escape
 from statistics import fmean
 from typing import NamedTuple, TypeVar
@@ -12,7 +12,7 @@ from annotations.formats.core.markup import Element, attributes, space_before
 from annotations.formats.core.names import split_name
 from annotations.formats.core.pointers import AUTHORITIES, address, parse_pointer
 from annotations.formats.core.records import Entry, Pointer
-from annotations.formats.tei.register import UNTYPED, Held, Listed, name_parts
+from annotations.formats.tei.register import UNTYPED, Held, Listed, name_parts, years_in_heading
 from linking.records import year_of
 
 T = TypeVar("T", bound=Hashable)
@@ -29,9 +29,9 @@ _PLAIN = {
     "event": ("listEvent", "event", "label"),
 }
 _ORDER = {"name": 0, "alias": 0.5, "start": 20, "end": 21, "idno": 30, "note": 40}
+_VARIANT = re.compile(r"(?i)^alt|varian|^other|^aka|^alias")
 _STYLE_ATTRIBUTES = ("type", "subtype", "level", "scheme")
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_HEADING_YEARS = re.compile(r",? \(?[0-9]{3,4}\??[-–]")
 
 
 def xml_text(text: str) -> str:
@@ -66,15 +66,24 @@ class Written(NamedTuple):
 
 
 class EntryShape:
-    def __init__(self, type: str, neighbours: Sequence[Listed], prefix: str = "") -> None:
-        self.type, self.prefix = type, prefix
+    def __init__(
+        self,
+        type: str,
+        neighbours: Sequence[Listed],
+        prefix: str = "",
+        with_qids: Callable[[], Sequence[Listed]] = tuple,
+    ) -> None:
+        """`with_qids` gives entries of any type that show how the edition writes a QID."""
+        self.type, self.prefix, self.with_qids = type, prefix, with_qids
         self.sample = sample = neighbours[:: len(neighbours) // SAMPLE + 1]
         listing, element, self._plain_name = _PLAIN.get(type, ("list", "item", "label"))
         self.element = commonest((e.element.name for e in sample), element)
         self.list = commonest((p.name for e in sample if (p := e.element.parent)), listing)
         self.list_attrs = {"type": type} if self.list == "list" else {}
         self._named = [(e, next(iter(e.names.values()))) for e in sample if e.names]
-        self._order = _ORDER | self._positions()
+        # In a place, an event must stand among the names and before any identifier.
+        early = {"start": 0.6} if self.element in ("place", "org") else {}
+        self._order = _ORDER | early | self._positions()
 
     def _tag(self, name: str, attrs: Iterable[tuple[str, str]], content: str = "") -> str:
         opening = f"<{self.prefix}{name}{attributes(dict(attrs))}"
@@ -104,9 +113,9 @@ class EntryShape:
         names = [name for _, name in self._named]
         element = commonest((name.name for name in names), self._plain_name)
         variant: Attrs = () if element in ("label", "catDesc", "orth") else (("type", "variant"),)
-        attrs = (
-            commonest(map(_style, names), ()) if main else commonest(map(_style, others), variant)
-        )
+        # A type such as "birthname" says more than is known of a new name.
+        neutral = (s for s in map(_style, others) if all(_VARIANT.search(value) for _, value in s))
+        attrs = commonest(map(_style, names), ()) if main else commonest(neutral, variant)
         return self._tag(element, attrs, self._content(label) if main else xml_text(label))
 
     def _content(self, label: str) -> str:
@@ -169,11 +178,18 @@ class EntryShape:
         text = "–".join(filter(None, (start, end))) * self._date_style()[2]
         return self._tag("date", attrs.items(), text)
 
-    def identifier(self, pointer: Pointer) -> Written:
+    def _models(self, scheme: str) -> list[tuple[Listed, Held]]:
+        """The neighbours' identifiers of this authority, or else those of any."""
         held = [(e, h) for e in self.sample for h in e.held if h.pointer.scheme in AUTHORITIES]
-        same = [(e, h) for e, h in held if h.pointer.scheme == pointer.scheme]
+        same = [(e, h) for e, h in held if h.pointer.scheme == scheme]
+        if not same and scheme == "wikidata":
+            others = ((e, h) for e in self.with_qids() for h in e.held if h.element.name == "idno")
+            same = [(e, h) for e, h in others if h.pointer.scheme == scheme]
+        return same or held
+
+    def identifier(self, pointer: Pointer) -> Written:
         plain = Written("idno", "", "", (("type", _idno_type(pointer)),))
-        found = commonest((_like(e, h, pointer) for e, h in same or held), plain)
+        found = commonest((_like(e, h, pointer) for e, h in self._models(pointer.scheme)), plain)
         if pointer.scheme not in AUTHORITIES and found.attrs != plain.attrs:
             found = found if pointer.scheme == "uri" and "{}" not in found.value else plain
         if (
@@ -210,7 +226,8 @@ class EntryShape:
         if on_name:
             children[0] = "name", children[0][1].replace(">", f"{attributes(on_name)}>", 1)
         ordered = sorted(children, key=lambda child: self.rank(child[0]))
-        content = "".join(inner + markup for markup in self._wrapped(ordered, inner))
+        deeper = inner + inner[len(closing) :]
+        content = "".join(inner + markup for markup in self._wrapped(ordered, inner, deeper))
         return self._tag(self.element, attrs.items(), content + closing)
 
     def _children(
@@ -252,27 +269,31 @@ class EntryShape:
             return entry.label, []
         if self.element != "person":
             return entry.label, [("start", self.period(start, end))] if usual else []
-        if not usual and self._usual(_HEADING_YEARS.search(e.entry.label) for e in self.sample):
+        if (
+            start
+            and not usual
+            and self._usual(years_in_heading(e.entry.label) for e in self.sample)
+        ):
             years = "-".join(str(year_of(date) or "") for date in (start, end))
             heading = ", ".join(filter(None, split_name(entry.label)))
-            return entry.label if _HEADING_YEARS.search(entry.label) else f"{heading}, {years}", []
+            return entry.label if years_in_heading(entry.label) else f"{heading}, {years}", []
         life = (("start", "birth", start), ("end", "death", end))
         return entry.label, [
             (slot, self.life_date(event, date)) for slot, event, date in life if date
         ]
 
-    def _wrapped(self, children: list[tuple[str, str]], space: str) -> list[str]:
+    def _wrapped(self, children: list[tuple[str, str]], space: str, deeper: str) -> list[str]:
         """Some entries keep their names, identifiers and dates in an inner element."""
 
         def of(*slots: str) -> str:
-            return "".join(space + markup for s in slots for slot, markup in children if slot == s)
+            return "".join(deeper + markup for s in slots for slot, markup in children if slot == s)
 
         holder = commonest((p.name for _, name in self._named if (p := name.parent)), self.element)
         notes = [markup for slot, markup in children if slot == "note"]
         if self.element == "biblStruct":
             imprint = self._tag("imprint", (), of("start").strip() or self._tag("date", ()))
             return [
-                self._tag("monogr", (), of("name", "alias", "idno") + space + imprint + space),
+                self._tag("monogr", (), of("name", "alias", "idno") + deeper + imprint + space),
                 *notes,
             ]
         if holder == self.element:
@@ -316,4 +337,6 @@ def _like(listed: Listed, held: Held, pointer: Pointer) -> Written:
         return Written(place, held.attribute, f"{before}{{}}{'/' * (after == '/')}", attrs)
     # An attribute that names the neighbour's authority must name this one.
     renamed = tuple((n, _idno_type(pointer) if model.scheme in v.lower() else v) for n, v in attrs)
+    if pointer.scheme == "uri":
+        renamed = tuple(pair for pair in renamed if pair in attrs) or renamed
     return Written(place, held.attribute, "{}" if not before and renamed != attrs else "", renamed)

@@ -17,7 +17,7 @@ DIGITAL_ERA = 1970
 
 _OTHER_MATTERS = words(
     "note physDesc additional provenance acquisition relatedItem"
-    " listPerson listPlace listOrg listEvent"
+    " listPerson listPlace listOrg listEvent persName orgName name author editor"
 )
 # Years of other calendars are not converted.
 _OUR_CALENDARS = re.compile(r"^$|julian|giulian|greg", re.IGNORECASE)
@@ -167,7 +167,7 @@ class Header:
 
         A source with an editor or translator is a later edition: it does not date the writing.
         """
-        first, others = [], []
+        first, others, in_words = list[DateRange](), list[DateRange](), list[DateRange]()
         translated = any("transl" in editor.get("role") for editor in self._within("editor"))
         for description in self.root.find("teiHeader", "fileDesc", "sourceDesc"):
             for date in description.descendants("date"):
@@ -183,8 +183,8 @@ class Header:
                 elif any(_FIRST_PRINTINGS.search(e.get("type")) for e in lineage):
                     first += found
                 else:
-                    others += found
-        return first, others
+                    (others if date.attrs else in_words).extend(found)
+        return first, _early(others) or in_words
 
 
 def _is_cited(element: Element) -> bool:

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from annotations.formats.core.markup import Element, Patch, attributes, space_before
@@ -13,7 +13,7 @@ from annotations.formats.core.pointers import AUTHORITIES, address
 from annotations.formats.core.records import Entry, Pointer
 from annotations.formats.tei.entry_shape import EntryShape, commonest, dated, slots_of, xml_text
 from annotations.formats.tei.reader import TeiFile
-from annotations.formats.tei.register import Held, Listed, name_parts
+from annotations.formats.tei.register import Held, Listed, name_parts, years_in_heading
 from linking.text import fold
 
 _DATING = re.compile(r"(when|from|to|notBefore|notAfter)(-iso|-custom)?")
@@ -30,6 +30,7 @@ class ListEdits:
     additions: Sequence[Entry] = ()
     neighbours: Callable[[Entry], Sequence[Listed]] = lambda _: ()
     """Entries of other files to follow, where this one has few of the kind."""
+    with_qids: Callable[[], Sequence[Listed]] = tuple
 
 
 def same_kind(listed: Iterable[Listed], entry: Entry) -> list[Listed]:
@@ -48,7 +49,9 @@ class ListWriter:
         if (key := (entry.type, entry.kind)) not in self._shapes:
             own = same_kind(self.file.listed, entry)
             others = self.edits.neighbours(entry) if len(own) < 20 else ()
-            self._shapes[key] = EntryShape(entry.type, [*own, *others], self.file.root.prefix)
+            self._shapes[key] = EntryShape(
+                entry.type, [*own, *others], self.file.root.prefix, self.edits.with_qids
+            )
         return self._shapes[key]
 
     def write(self) -> str:
@@ -101,15 +104,12 @@ class ListWriter:
         """Give each kind a list: an empty one, or a new one where the edition keeps its lists."""
         root, placed = self.file.root, defaultdict[str, str](str)
         for entries in groups:
-            shape, prefix = self.shape(entries[0]), root.prefix
+            shape = self.shape(entries[0])
             empty = next((e for e in root.descendants(shape.list) if not e.elements()), None)
             parent = empty.parent if empty else self._parent_for(shape)
             last = empty or (parent.elements()[-1] if parent and parent.elements() else None)
             space = space_before(self.source, last.start) if last else "\n"
-            inner = f"{space}  " if "\n" in space else ""
-            content = "".join(inner + self._markup(entry, inner) for entry in entries) + space
-            opening = attributes(empty.attrs if empty else shape.list_attrs)
-            markup = f"<{prefix}{shape.list}{opening}>{content}</{prefix}{shape.list}>"
+            markup = self._list_markup(entries, empty.attrs if empty else shape.list_attrs, space)
             if empty:
                 self.patch.replace(empty.start, empty.end, "")
                 self.insert(empty.start, markup)
@@ -124,13 +124,21 @@ class ListWriter:
                 markup = f"<{root.prefix}{name}>{lists}</{root.prefix}{name}>"
                 self.insert(after[-1].end, space_before(self.source, after[-1].start) + markup)
 
+    def _list_markup(self, entries: list[Entry], attrs: Mapping[str, str], space: str) -> str:
+        name = self.file.root.prefix + self.shape(entries[0]).list
+        inner = f"{space}  " if "\n" in space else ""
+        content = "".join(inner + self._markup(entry, inner) for entry in entries)
+        return f"<{name}{attributes(attrs)}>{content}{space}</{name}>"
+
     def _parent_for(self, shape: EntryShape) -> Element | None:
-        """Where the neighbours have their list, or else where this file has its others."""
+        """Where this file has its other lists, or else where the neighbours have theirs."""
         root = self.file.root
-        paths = [[e.name for e in n.element.lineage()][-3:1:-1] for n in shape.sample[-1:]]
-        found = [e for path in paths if path for e in root.find(*path)]
         outer = (e for listed in self.file.listed[-1:] for e in listed.element.lineage())
-        found += [e for e in outer if e.name in _ANY_LIST][:1] + root.elements("standOff")
+        found = [e for e in outer if e.name in _ANY_LIST][:1]
+        for neighbour in shape.sample[-1:]:
+            path = [e.name for e in neighbour.element.lineage()][-3:1:-1]
+            found += root.find(*path) if path and "body" not in path else []
+        found += root.elements("standOff")
         # A list of items would be part of a document's text, and the header allows prose or lists.
         return next((e for e in found if self._may_hold(e, shape)), None)
 
@@ -154,7 +162,7 @@ class _EntryEditor:
         """For an entry that has no child elements: those that it gains."""
 
     def apply(self, wanted: Entry) -> None:
-        had = self.listed.entry
+        had, wanted = self._dated_in_heading(self.listed.entry, wanted)
         self._names(had, wanted)
         if self.element.name in ("person", "personGrp"):
             self._life("birth", "start", self.listed.start, had.date, wanted.date)
@@ -171,6 +179,22 @@ class _EntryEditor:
         elif self.content:
             self.patch.insert(element.close, self.content)
 
+    def _dated_in_heading(self, had: Entry, wanted: Entry) -> tuple[Entry, Entry]:
+        """Where an entry has its years only in its name, that is where they are corrected."""
+        years, dates = years_in_heading(wanted.label), (wanted.date or "", wanted.end_date or "")
+        if (
+            not years
+            or self.listed.start
+            or self.listed.end
+            or (had.date or "", had.end_date or "") == dates
+        ):
+            return had, wanted
+        if not (dates[0] and all(date.isdigit() for date in dates if date)):
+            return had, wanted
+        span = "-".join(date.lstrip("0") for date in dates)
+        label = wanted.label[: years.start(1)] + span + ")" * wanted.label.endswith(")")
+        return had, replace(wanted, label=label, date=had.date, end_date=had.end_date)
+
     def _remove(self, element: Element) -> None:
         space = space_before(self.source, element.start)
         self.patch.replace(element.start - len(space) * ("\n" in space), element.end, "")
@@ -186,7 +210,7 @@ class _EntryEditor:
         if names and names[-1].parent is not self.element and slot in ("alias", "idno"):
             earlier = [max(names, key=lambda name: name.end)]
         elif slot in ("idno", "note") and self.element.name in ("place", "bibl", "biblStruct"):
-            earlier = children if earlier or not slots else earlier
+            earlier = earlier if slot in slots.values() or rank(slot) < 0 else children
         order = round(100 * rank(slot))
         if earlier:
             space = space_before(self.source, earlier[-1].start)
@@ -251,7 +275,8 @@ class _EntryEditor:
             return
         holder = holder or next(iter(self.element.elements(event)), None)
         if not holder:
-            self._insert(slot, self.shape.life_date(event, date or ""))
+            if date:
+                self._insert(slot, self.shape.life_date(event, date))
         elif date or holder.elements():
             iso = any(name.endswith("-iso") for name in holder.attrs)
             self._redate(holder, dated("when" + "-iso" * iso, date), date or "")

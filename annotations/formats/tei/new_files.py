@@ -1,7 +1,7 @@
 """Whole TEI files that an export makes: a register, or one entry's own file."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from annotations.formats.core.markup import attributes, space_before
 from annotations.formats.core.names import legal_id, split_name
@@ -74,24 +74,27 @@ def write_register(entries: Iterable[Entry], title: str) -> bytes:
 
 def write_lists(entries: Iterable[Entry], need_ids: bool = True) -> str:
     entries = list(entries)
-    reserved = {i.value for entry in entries for i in entry.identifiers[:1] if i.scheme == "local"}
-    used: set[str] = set()
     written: dict[str, list[str]] = {type: [] for type in ("PER", "LOC", "ORG", "WORK")}
     shapes = {type: EntryShape(type, ()) for type in {"PER", *(entry.type for entry in entries)}}
+    for entry, id in zip(entries, _ids(entries, need_ids), strict=True):
+        markup = shapes[entry.type].markup(entry, id, "\n  ")
+        written.setdefault(entry.type or "PER", []).append(f"  {markup}\n")
+    lists = ((shapes[type], "".join(items)) for type, items in written.items() if items)
+    return "".join(
+        f"<{s.list}{attributes(s.list_attrs)}>\n{items}</{s.list}>\n" for s, items in lists
+    )
+
+
+def _ids(entries: Sequence[Entry], need_ids: bool) -> Iterator[str]:
+    """A different xml:id for each. Without `need_ids`, a person or place may go without."""
+    reserved = {i.value for entry in entries for i in entry.identifiers[:1] if i.scheme == "local"}
+    used: set[str] = set()
     for entry in entries:
         own = next((i.value for i in entry.identifiers[:1] if i.scheme == "local"), "")
-        id = stem = (
-            legal_id(own or entry.label) if own or need_ids or entry.type not in written else ""
-        )
+        id = stem = legal_id(own or entry.label) if own or need_ids or entry.type.islower() else ""
         number = 1
         while id and (id in used or (id in reserved and id != own)):
             number += 1
             id = f"{stem}-{number}"
         used.add(id)
-        markup = shapes[entry.type].markup(entry, id, "\n  ")
-        written.setdefault(entry.type or "PER", []).append(f"  {markup}\n")
-    return "".join(
-        f"<{shapes[type].list}{attributes(shapes[type].list_attrs)}>\n{''.join(items)}</{shapes[type].list}>\n"
-        for type, items in written.items()
-        if items
-    )
+        yield id

@@ -239,7 +239,10 @@ class TeiFile(MarkupFile):
             return found
         # Many uses of corresp align passages: those that lead to an id of this file, or stand
         # beside a pointer proper, identify nothing.
-        aligns = found.value in self._by_id or element.get("ref") or element.get("key")
+        proper = filter(
+            None, map(self.pointers.parse, [*element.get("ref").split(), element.get("key")])
+        )
+        aligns = found.value in self._by_id or any(p.scheme not in AUTHORITIES for p in proper)
         return found if found in self._types or not aligns else None
 
     def _type_of(self, element: Element, found: list[Pointer]) -> str:
@@ -280,7 +283,13 @@ class TeiFile(MarkupFile):
                 yield f'{element.name}[@{attribute}="{value[:100]}"]'
 
     def holds_names(self, element: Element) -> bool:
-        return element.name in tei.HOLDS_NAMES and not element.foreign
+        if element.name in tei.HOLDS_NAMES or not self.takes_tag(element):
+            return self.takes_tag(element)
+        # Where an edition puts text though TEI allows none, as in an address, it puts names too.
+        texts = (c for c in element.children if isinstance(c, Text))
+        return element.name == "address" and any(
+            self.source.text[c.start : c.end].strip() for c in texts
+        )
 
     def takes_tag(self, element: Element) -> bool:
         return element.name not in tei.HOLDS_NO_NAMES and not element.foreign

@@ -163,37 +163,47 @@ def _read(
 ) -> Listed:
     id, names = element.get("xml:id"), _names(element, source)
     held = list(_held(element, names.values(), source, pointers))
-    inward = [h.pointer for h in held if h.pointer.scheme in ("local", "file")]
-    own = [Pointer("local", id)] if id else inward[:1] or _numbered(element)
-    own += [h.pointer for h in held if h.pointer not in inward]
+    own, same_as = _identity(element, held)
     label, *aliases = list(names) or [_bare_label(element, source)]
     (start, first), (end, last) = _dates(element, source)
+    if element.name == "person" and (years := years_in_heading(label)):
+        first, last = first or years[1].zfill(4), last or (years[2] and years[2].zfill(4))
     notes = {e: text for e in element.elements(*_NOTES) if (text := _prose(e, source))}
-    description = next(
-        (e for e in notes if e.name in _DESCRIPTIONS and e not in names.values()), None
-    )
+    describing = (e for e in notes if e.name in _DESCRIPTIONS and e not in names.values())
+    description = next(describing, None)
+    relations = dict.fromkeys([*related.get(id, ()), *_mentioned(element, pointers)])
     type, kind = _type_and_kind(element)
     entry = Entry(
-        tuple(dict.fromkeys(own)),
+        own,
         label,
         type,
         tuple(aliases),
         first,
         last,
         notes.pop(description) if description else "",
-        next((pointer for pointer in inward if pointer not in own[:1]), None),
+        same_as,
         "; ".join(dict.fromkeys(notes.values()))[:MAX_NOTES],
-        tuple(dict.fromkeys([*related.get(id, ()), *_mentioned(element, pointers)]))[
-            :MAX_RELATIONS
-        ],
+        tuple(relations)[:MAX_RELATIONS],
         _coordinates(element, source),
         kind,
     )
     return Listed(entry, element, source, names, held, start, end, description)
 
 
-def _numbered(entry: Element) -> list[Pointer]:
-    return [Pointer("key", entry.get("n"))] if entry.get("n") else []
+def years_in_heading(label: str) -> re.Match[str] | None:
+    """The years of birth and death in a library heading, such as "Adams, John, 1735-1826"."""
+    if re.search(r"(?i)\b(?:bce?|b\.c|a\.c|v\. ?chr|fl|active|reigned)\b", label):
+        return None
+    return re.search(r"[, (]([1-9][0-9]{2,3})\??[-–]([1-9][0-9]{2,3})?\??\)?$", label)
+
+
+def _identity(entry: Element, held: list[Held]) -> tuple[tuple[Pointer, ...], Pointer | None]:
+    """Its identifiers, its own id first, and the other entry of the edition that it is."""
+    inward = [h.pointer for h in held if h.pointer.scheme in ("local", "file")]
+    id, number = entry.get("xml:id"), entry.get("n")
+    own = [Pointer("local", id)] if id else inward[:1] or [Pointer("key", number)] * bool(number)
+    same_as = next((pointer for pointer in inward if pointer not in own), None)
+    return tuple(dict.fromkeys(own + [h.pointer for h in held if h.pointer not in inward])), same_as
 
 
 def _type_and_kind(entry: Element) -> tuple[str, str]:

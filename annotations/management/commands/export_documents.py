@@ -9,7 +9,7 @@ from linking.errors import DelicateError
 
 
 class Command(base.Command):
-    help = "Write the edition with its links, its register, or a corpus with three splits."
+    help = "Write the edition with its links, its register, its encoding profile, or a corpus."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("project")
@@ -32,6 +32,8 @@ class Command(base.Command):
             format in exporting.EDITIONS
         )
         self.say(f"Files exported to {out}: {result.files:,}.{changed}")
+        for path in result.removed:
+            self.say(f"Removed {path}: an earlier export made it, and it is no longer needed.")
         if format == "csv":
             for path in found.documents.filter(current__length=0).values_list("path", flat=True):
                 self.warn(f"{path} has no text, and so no row in paragraphs.csv.")

@@ -23,7 +23,6 @@ from annotations.services.imports import healing, profiles
 from annotations.services.imports.import_report import Report
 from annotations.services.jobs import jobs, kinds
 from annotations.services.publishing import formats as publishing
-from annotations.services.suggestions import corpus
 from linking.errors import DelicateError
 from linking.progress import Progress, silent
 
@@ -77,7 +76,7 @@ def outputs(
         # As conversions, so that an import of their folder does not take them for documents.
         found = (Output(*file, converted=True) for file in published)
     else:
-        files = corpus_format.files(corpus.decided_documents(project), length_filter)
+        files = corpus_format.files(tables.corpus_documents(project), length_filter)
         found = (Output(*file) for file in files)
     for output in found:
         result.files += 1
@@ -163,6 +162,12 @@ def zipped(project: Project, found: Iterable[Output]) -> bytes:
     return buffer.getvalue()
 
 
+def prepare(project: Project, progress: Progress) -> str:
+    """Bring the project into the state that is to be exported, and return its fingerprint."""
+    healing.heal(project, Report(), progress)
+    return fingerprint(project)
+
+
 def fingerprint(project: Project) -> str:
     """Changes with anything that an export is made of."""
     state = [
@@ -193,7 +198,7 @@ def run_job(job: Job, given: kinds.Export, progress: Progress) -> None:
     assert job.project
     format, result = given.format, Result()
     found = outputs(job.project, format, result, given.length_filter, progress)
-    state = fingerprint(job.project)
+    state = prepare(job.project, progress)
     if format in ("register", "profile"):
         keep_files(job, {output.path: output.data for output in found})
     else:

@@ -3,25 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from annotations.formats import documents as formats
 from annotations.formats.core.names import legal_id
 from annotations.formats.core.records import Entry, FormatError, ParsedDocument, Pointer
 from annotations.formats.encoding.profile import EACH_DOCUMENT
-from annotations.formats.tei.list_writer import ListEdits, same_kind
+from annotations.formats.tei.list_writer import ListEdits
 from annotations.formats.tei.new_files import sibling_file, write_register
-from annotations.formats.tei.reader import TeiFile
-from annotations.formats.tei.register import Listed
-from annotations.models import Entity, Project
+from annotations.models import Entity
 from annotations.models.register import Declaration
 from annotations.services.exports.catalogue import Catalogue
+from annotations.services.exports.neighbours import Neighbours
 from annotations.services.exports.spelling import Speller
 from annotations.services.imports import entry_values
 from annotations.services.register.register import DROPPED
 from linking.sequences import chunks
-
-NEIGHBOURS = 60
 
 
 class Lists:
@@ -30,7 +27,7 @@ class Lists:
         self.unlisted: set[int] = set()
         """Entries that the names written so far need in the edition's register."""
         self.in_our_register: set[int] = set()
-        self._neighbours: dict[tuple[str, bool], list[tuple[TeiFile, Listed]]] = {}
+        self.neighbours = Neighbours(self.project)
 
     @cached_property
     def edited(self) -> dict[str, dict[str, int]]:
@@ -92,28 +89,11 @@ class Lists:
                 return replace(entry, same_as=self._address(catalogue.surviving(entity), speller))
             return entry
         said = entry_values.of_entry(entry)
-        values = entry_values.edited(entity, said, catalogue.values(entity))
-        before, after = entry_values.pointers(said), entry_values.pointers(values)
-        identifiers = [p for p in entry.identifiers if p in after or p not in before]
-        changed = {
-            name: values[name] for name in ("label", "description") if values[name] != said[name]
-        }
-        aliases = [
-            alias
-            for alias in entry.aliases
-            if alias in values["aliases"] or alias not in said["aliases"]
-        ]
-        aliases += [a for a in values["aliases"] if a not in aliases and a != values["label"]]
-        unmerged = entity.pk in catalogue.ever_merged_by_hand and entity.source == speller.path
-        return replace(
-            entry,
-            identifiers=tuple(dict.fromkeys((*identifiers, *after))),
-            aliases=tuple(aliases),
-            date=values["date"] or None,
-            end_date=values["end_date"] or None,
-            same_as=None if unmerged else entry.same_as,
-            **changed,
+        entry = entry_values.applied(
+            entry, entry_values.edited(entity, said, catalogue.values(entity))
         )
+        unmerged = entity.pk in catalogue.ever_merged_by_hand and entity.source == speller.path
+        return replace(entry, same_as=None) if unmerged else entry
 
     def _address(self, entity: Entity, speller: Speller) -> Pointer:
         """A pointer to an entry that leads there by the rules of TEI alone."""
@@ -139,13 +119,14 @@ class Lists:
         self.note(speller)
         if not updates and not additions:
             return data, before
-        edits = ListEdits(updates, additions, lambda e: self._listed_like(e, before.is_register))
+        nearby = partial(self.neighbours.entries, in_register=before.is_register)
+        edits = ListEdits(updates, additions, nearby, self.neighbours.with_qids)
         data = formats.write_entries(data, path, edits)
         return data, _read_back(path, before, edits, data)
 
     def new_file(self, path: str, entries: Sequence[Entry]) -> bytes:
         """One entry's own file is modelled on a neighbour's."""
-        models = [file for file, _ in self._nearby(entries[0], True) if len(file.listed) == 1]
+        models = self.neighbours.single_files(entries[0])
         if (
             not models
             or len(entries) > 1
@@ -155,37 +136,10 @@ class Lists:
         model = min(
             models, key=lambda file: file.source.path.rpartition("/")[0] != path.rpartition("/")[0]
         )
-        text = sibling_file(model, entries[0], self._listed_like(entries[0], True))
+        text = sibling_file(model, entries[0], self.neighbours.entries(entries[0], True))
         data = text.encode(model.source.encoding, "xmlcharrefreplace")
         _read_back(path, ParsedDocument("tei", ""), ListEdits(additions=entries), data)
         return data
-
-    def _listed_like(self, entry: Entry, in_register: bool) -> list[Listed]:
-        return [
-            listed
-            for _, listed in self._nearby(entry, in_register)
-            or self._nearby(entry, not in_register)
-        ]
-
-    def _nearby(self, entry: Entry, in_register: bool) -> list[tuple[TeiFile, Listed]]:
-        """Entries of the same type, in the latest register files or else documents."""
-        if (key := (entry.type, in_register)) not in self._neighbours:
-            rows = Declaration.objects.filter(
-                project=self.project, entity__type=entry.type, in_register=in_register
-            )
-            paths = rows.values_list("path", flat=True).distinct().order_by("-path")[:NEIGHBOURS]
-            found = self._neighbours[key] = list[tuple[TeiFile, Listed]]()
-            for path in paths:
-                if len(found) < NEIGHBOURS and (data := _tei_content(self.project, path)):
-                    file = formats.parse_tei(data, path)
-                    found += [(file, listed) for listed in same_kind(file.listed, entry)]
-        return self._neighbours[key]
-
-
-def _tei_content(project: Project, path: str) -> bytes:
-    stored = project.register_files.filter(path=path).values_list("content", flat=True).first()
-    documents = project.documents.filter(path=path, format="tei")
-    return bytes(stored or documents.values_list("current__content", flat=True).first() or b"")
 
 
 def _read_back(path: str, before: ParsedDocument, edits: ListEdits, data: bytes) -> ParsedDocument:

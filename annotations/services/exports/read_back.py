@@ -38,9 +38,7 @@ def _wrong_link(
     before: ParsedDocument, edits: Edits, written: Written, after: ParsedDocument
 ) -> Span | None:
     intended, found = _intended(before, edits, written), after.links()
-    here = {e.identifiers[0]: qid_in(e.identifiers) for e in before.entries if e.identifiers}
-    here |= {own: qid or "" for own, qid in edits.entry_qids.items()}
-    known = here | {e.identifiers[0]: qid_in(e.identifiers) for e in edits.entries}
+    qids = _qids_by_pointer(before, edits)
     doubtful = {_trimmed(before.text, (c.start, c.end)) for c, _ in written.refused}
     tagged = before.links()
     spellings = {(n.start, n.end): {p.spelling for p in n.pointers} for n in after.names}
@@ -56,12 +54,17 @@ def _wrong_link(
         elif direct := next(filter(is_answer, meant), None):
             right = direct in read
         else:
-            right = qid_in(read) in [
-                next(filter(None, map(q.get, meant)), "") for q in (here, known)
-            ]
+            right = qid_in(read) in [next(filter(None, map(q.get, meant)), "") for q in qids]
         if not right:
             return span
     return None
+
+
+def _qids_by_pointer(before: ParsedDocument, edits: Edits) -> tuple[dict[Pointer, str], ...]:
+    """By the file's own entries, and by those that the edits may have it declare."""
+    here = {e.identifiers[0]: qid_in(e.identifiers) for e in before.entries if e.identifiers}
+    here |= {own: qid or "" for own, qid in edits.entry_qids.items()}
+    return here, here | {e.identifiers[0]: qid_in(e.identifiers) for e in edits.entries}
 
 
 def _intended(before: ParsedDocument, edits: Edits, written: Written) -> dict[Span, list[Pointer]]:

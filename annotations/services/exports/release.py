@@ -110,7 +110,10 @@ def schema_name(project: Project) -> str:
 def run_job(job: Job, given: kinds.ReleaseCheck, progress: Progress) -> None:
     """The job's result is the Report; its files are the checked zip and the diff."""
     assert job.project
-    check, state = Check(job.project, given.format, progress), exporting.fingerprint(job.project)
+    check, state = (
+        Check(job.project, given.format, progress),
+        exporting.prepare(job.project, progress),
+    )
     archive = exporting.zipped(job.project, check)
     exporting.keep_files(job, {exporting.zip_name(job): archive, DIFF_FILE: bytes(check.diff)})
     job.result = asdict(check.report) | {"blocked": check.report.blocked, "fingerprint": state}

@@ -9,7 +9,14 @@ from annotations.formats.core.pointers import AUTHORITIES, Pointers, relative
 from annotations.formats.core.records import Entry, ParsedDocument, Pointer
 from annotations.formats.encoding.ids import IdMaker
 from annotations.formats.encoding.learning import pointers_into
-from annotations.formats.encoding.profile import EACH_DOCUMENT, fill, is_our_register, pointers_in
+from annotations.formats.encoding.profile import (
+    EACH_DOCUMENT,
+    TypeEncoding,
+    fill,
+    is_our_register,
+    names_an_id,
+    pointers_in,
+)
 from annotations.models import Entity, Project
 from annotations.models.register import Declaration
 from annotations.services.exports.catalogue import Catalogue
@@ -17,10 +24,6 @@ from annotations.services.imports.profiles import placeholders
 from annotations.services.register.lookup import PUBLIC
 
 Patterns = Sequence[tuple[str, str]]
-
-
-def _is_own(pattern: str) -> bool:
-    return "{id}" in pattern or "{file}" in pattern
 
 
 class Speller:
@@ -56,7 +59,7 @@ class Speller:
         patterns = pointers_in(catalogue.profile.of(entity.type).tag) if self.as_tei else []
         if entity.qid and self.mode == Project.Pointers.WIKIDATA:
             return self._filled([p for p in patterns if "{wikidata}" in p[1]], entity) or (qid,)
-        if any(_is_own(pattern) for _, pattern in patterns) and (
+        if any(names_an_id(pattern) for _, pattern in patterns) and (
             found := self._own(patterns, entity)
         ):
             return found
@@ -67,7 +70,7 @@ class Speller:
     def identifiers(self, entity: Entity) -> tuple[Pointer, ...]:
         """What the profile writes of the entry's QID and other identifiers."""
         patterns = pointers_in(self.catalogue.profile.of(entity.type).tag) if self.as_tei else []
-        return self._filled([p for p in patterns if not _is_own(p[1])], entity)
+        return self._filled([p for p in patterns if not names_an_id(p[1])], entity)
 
     def _filled(
         self, patterns: Patterns, entity: Entity, id: str = "", home: str = ""
@@ -87,7 +90,7 @@ class Speller:
         catalogue, rows = self.catalogue, self.catalogue.identifiers[entity.pk]
         if entity.source and (entity.qid in catalogue.shared_qids or not patterns):
             return ()
-        found = self._filled([p for p in patterns if not _is_own(p[1])], entity)
+        found = self._filled([p for p in patterns if not names_an_id(p[1])], entity)
         if entity.qid and not entity.source:
             return tuple(dict.fromkeys((*found, Pointer("wikidata", entity.qid))))
         if found or entity.source:
@@ -106,28 +109,37 @@ class Speller:
         encoding = catalogue.keeping(entity.type)
         if not encoding or is_our_register(entity.source or catalogue.profile.of(entity.type).list):
             return self._in_our_register(entity) if not entity.source else ()
-        keyed = (
-            catalogue.is_placeholder(entity)
-            and entity.mentions.filter(markup__0__isnull=False).exists()
-        )
-        if keyed or not (entity.source or encoding.list):
+        if self._is_a_key(entity) or not (entity.source or encoding.list):
             return self._keyed(patterns, entity, encoding.ids)
         if entity.source and not entity.own_id:
             return ()
-        id = catalogue.own_id(entity, avoiding=self.reading.ids)
-        home = catalogue.home(entity)
+        id, home = self._place(entity, encoding, any(p in ("#{id}", "{id}") for _, p in patterns))
+        return self._filled(pointers_into(home, patterns, encoding.list), entity, id, home)
+
+    def _is_a_key(self, entity: Entity) -> bool:
+        """Whether the edition's own names use its id without any entry."""
+        tagged = entity.mentions.filter(markup__0__isnull=False)
+        return self.catalogue.is_placeholder(entity) and tagged.exists()
+
+    def _place(self, entity: Entity, encoding: TypeEncoding, inward: bool) -> tuple[str, str]:
+        """The id that a name points at, and the file that declares it.
+
+        `inward` pointers name no file, and so are meant for this one if it has lists.
+        """
+        id, home = (
+            self.catalogue.own_id(entity, avoiding=self.reading.ids),
+            self.catalogue.home(entity),
+        )
         if not entity.source and home != EACH_DOCUMENT:
             self.unlisted.add(entity.pk)
-        inward = any(pattern in ("#{id}", "{id}") for _, pattern in patterns)
         if entity.pk in self.declared and (inward or not entity.listed):
-            id, home = self.declared[entity.pk].value, self.path
-        elif (
-            (encoding.list == EACH_DOCUMENT and not entity.listed)
-            or home == EACH_DOCUMENT
-            or (inward and self._repeats_entries)
-        ):
-            id, home = self.copy(entity, encoding.ids), self.path
-        return self._filled(pointers_into(home, patterns, encoding.list), entity, id, home)
+            return self.declared[entity.pk].value, self.path
+        in_documents = home == EACH_DOCUMENT or (
+            encoding.list == EACH_DOCUMENT and not entity.listed
+        )
+        if in_documents or (inward and self._repeats_entries):
+            return self.copy(entity, encoding.ids), self.path
+        return id, home
 
     def _keyed(self, patterns: Patterns, entity: Entity, ids: str) -> tuple[Pointer, ...]:
         """For a type whose ids stand in no list, and so cannot hold a QID."""
@@ -171,26 +183,30 @@ class Speller:
             return (self.declared[entity.pk],)
         if "://" in entity.own_id and not self.as_tei:
             return (Pointer("uri", entity.own_id),)
-        if entity.source and entity.own_id and (entity.listed or self.as_tei):
-            return (self.address(entity.source, entity.own_id),)
-        if entity.source and not entity.own_id:
-            return self.catalogue.entry(entity, Pointer("key", entity.label)).identifiers[-1:]
+        own = [p for p in pointers_in(encoding.tag) if names_an_id(p[1])] if encoding else []
+        if entity.source:
+            return self._declared_elsewhere(entity, [p for p in own if "://" in p[1]])
         if self.as_tei and encoding:
-            own = [
-                ("ref" if a == "target" else a, p)
-                for a, p in pointers_in(encoding.tag)
-                if _is_own(p)
-            ]
-            return self._own(own, entity)
+            return self._own([("ref" if a == "target" else a, p) for a, p in own], entity)
         if "://" in (ids := self._site_pattern(entity)):
             return (Pointer("uri", catalogue.own_id(entity, ids)),)
-        if not (entity.source or encoding):
+        if not encoding:
             return self._in_our_register(entity)
         id, home = catalogue.own_id(entity), catalogue.home(entity)
-        if entity.source or home in ("", EACH_DOCUMENT):
+        if home in ("", EACH_DOCUMENT):
             return (Pointer("local", self.copy(entity)),)
         self.unlisted.add(entity.pk)
         return (self.address(home, id),)
+
+    def _declared_elsewhere(self, entity: Entity, addresses: Patterns) -> tuple[Pointer, ...]:
+        """`addresses` are the patterns by which the edition's site names its entries."""
+        if not entity.own_id:
+            return self.catalogue.entry(entity, Pointer("key", entity.label)).identifiers[-1:]
+        if entity.listed and addresses:
+            return self._filled(addresses, entity)
+        if entity.listed or self.as_tei:
+            return (self.address(entity.source, entity.own_id),)
+        return (Pointer("local", self.copy(entity)),)
 
     def _site_pattern(self, entity: Entity) -> str:
         """For a page that declares its entities under addresses of the edition's own."""

@@ -1,6 +1,7 @@
 """The project as two tables: its texts, and its names with their answers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from django.db.models import Q
 
@@ -13,6 +14,7 @@ from annotations.services.exports.difference import Provenance
 from annotations.services.imports.identities import qid_in
 from annotations.services.imports.revising import own_pointers
 from annotations.services.register.lookup import Lookup
+from annotations.services.suggestions import corpus
 from linking import records
 from linking.sequences import chunks
 
@@ -28,6 +30,20 @@ def files(project: Project) -> Iterator[tuple[str, bytes]]:
     )
     yield "paragraphs.csv", eneide.write_paragraphs(texts)
     yield "annotations.csv", eneide.write_annotations(_annotations(project))
+
+
+def corpus_documents(project: Project) -> Iterator[records.Document]:
+    """Each name's answer is a QID or NIL. An entry that nobody has looked up gives none."""
+    entries = {entry.key: entry for entry in project.entities.defer("candidates", "declared")}
+
+    def outside(mention: records.Mention) -> records.Mention:
+        if not (entry := entries.get(mention.answer or "")):
+            return mention
+        answer = entry.qid or (records.NIL if entry.not_in_wikidata else None)
+        return replace(mention, answer=answer, type=entry.type if entry.source else mention.type)
+
+    for document in corpus.decided_documents(project):
+        yield replace(document, mentions=tuple(map(outside, document.mentions)))
 
 
 def _annotations(project: Project) -> Iterator[eneide.Annotation]:

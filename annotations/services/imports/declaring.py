@@ -180,38 +180,39 @@ class _Declarer:
 
     def _claim(self, item: Declared, values: Values) -> Entity | None:
         """The entity that a new declaration stands for, if the project has it already."""
-        lookup, same = self.lookup, item.entry.same_as
+        lookup = self.lookup
+        if not item.in_register and (master := self._master_of(item)):
+            return master
         found = [*self._pointed_at(item)]
-        if is_our_register(item.path):
-            found += lookup.owners("register", item.id)
-        if not item.in_register:
-            inward = [
-                pointer
-                for pointer in (item.own, same)
-                if pointer and pointer.scheme in ("file", "uri")
-            ]
-            masters = (lookup.own(pointer, item.entry.type, path="") for pointer in inward)
-            found += [
-                e for e in masters if e and (e.own_id != item.own.value or item.own.scheme != "uri")
-            ]
+        found += lookup.owners("register", item.id) if is_our_register(item.path) else []
         namesakes = [e for e in lookup.by_id[item.id] if item.id and e.own_id == item.id]
         found += [entity for entity in namesakes if self._has_this_id(entity, item, values)]
-        found += [
-            entity
-            for pointer in values_of.pointers(values)
-            for entity in lookup.holders(pointer)
-            if self._shares_an_identifier(entity, item, values)
-        ]
+        holders = (e for pointer in values_of.pointers(values) for e in lookup.holders(pointer))
+        found += [entity for entity in holders if self._shares_an_identifier(entity, item, values)]
         entity = next((e for e in found if item.path not in self.paths[e.pk]), None)
-        for other in namesakes if item.in_register else ():
-            if other != entity and other.declared is None and not lookup.is_placeholder(other):
+        if item.in_register:
+            self._take_id_from([other for other in namesakes if other != entity], item)
+        return entity
+
+    def _master_of(self, item: Declared) -> Entity | None:
+        """The entry in another file that a document's entry says it is."""
+        for pointer in (item.own, item.entry.same_as):
+            if pointer and pointer.scheme in ("file", "uri"):
+                found = self.lookup.own(pointer, item.entry.type, path="")
+                if found and found.own_id != pointer.value:
+                    return found
+        return None
+
+    def _take_id_from(self, others: list[Entity], item: Declared) -> None:
+        """The edition has used an id that an export gave to a new entry."""
+        for other in others:
+            if other.declared is None and not self.lookup.is_placeholder(other):
                 self.report.warn(
-                    f"{item.path}: {item.id} is now “{values['label']}”, so the new entry "
+                    f"{item.path}: {item.id} is now “{item.entry.label}”, so the new entry "
                     f"“{other}” gets another id."
                 )
                 other.own_id = ""
                 other.save(update_fields=["own_id"])
-        return entity
 
     def _pointed_at(self, item: Declared) -> Iterable[Entity]:
         """The entities that were made for pointers to this very place."""
@@ -232,7 +233,8 @@ class _Declarer:
     def _has_this_id(self, entity: Entity, item: Declared, values: Values) -> bool:
         """Whether an entity with the same id is the same entry."""
         ours = values_of.of_entity(entity, ()) | (entity.declared or {})
-        shared = _names(ours) & _names(values) or words_of(entity.label) & _names(values)
+        shared = (_names(ours) | words_of(entity.label)) & _names(values)
+        same_item = entity.qid == values["qid"] != ""
         if item.own.scheme == "uri":
             return not (ours["qid"] and values["qid"]) or values["qid"] in (ours["qid"], entity.qid)
         if not _of_one_type(entity.type, item.entry.type):
@@ -240,10 +242,10 @@ class _Declarer:
         if not entity.source:
             pointed = self.lookup.is_placeholder(entity) or entity.declared is not None
             sure = item.in_register or is_distinctive(item.id)
-            return bool(shared or (pointed and sure) or entity.qid == values["qid"] != "")
+            return bool(shared or (pointed and sure) or same_item)
         if item.in_register != entity.listed:
             return bool(shared) or is_distinctive(item.id)
-        if values_of.contradict(ours, values) and not (entity.qid and entity.qid == values["qid"]):
+        if values_of.contradict(ours, values) and not same_item:
             return False
         forms = [words_of(name) for name in (entity.label, ours["label"], *ours["aliases"])]
         return words_of(values["label"]) in forms or (bool(shared) and is_distinctive(item.id))

@@ -36,16 +36,8 @@ class EntryUpdate:
     ) -> None:
         """`was` is what this declaration said before, if it is not new."""
         entity, old = self.entity, self.entity.declared
-        said = {name: values[name] for name in FIELDS}
-        leads = (
-            not entity.source or entity.source == self.path or (in_register and not entity.listed)
-        )
-        if old is None or not entity.source:
-            new = said
-        elif was and (leads or in_register or not entity.listed):
-            new = values_of.changed(old, {name: was[name] for name in FIELDS}, said)
-        else:
-            new = values_of.completed(said, old) if leads else values_of.completed(old, said)
+        leads = entity.source in ("", self.path) or (in_register and not entity.listed)
+        new = self._declared(values, was, leads, in_register)
         merges = values["same_as"] != (was or {}).get("same_as")
         if not (leads or merges) and new == old:
             return
@@ -57,6 +49,18 @@ class EntryUpdate:
             entity.declared["merge_into"] = [self.path, *(values["same_as"] or ())]
         entity.candidates_stale = True
         entity.save()
+
+    def _declared(
+        self, values: Values, was: Values | None, leads: bool, in_register: bool
+    ) -> Values:
+        """What the files now say of the entry. A document's copy never corrects the register."""
+        entity, old = self.entity, self.entity.declared
+        said = {name: values[name] for name in FIELDS}
+        if old is None or not entity.source:
+            return said
+        if was and (leads or in_register or not entity.listed):
+            return values_of.changed(old, {name: was[name] for name in FIELDS}, said)
+        return values_of.completed(said, old) if leads else values_of.completed(old, said)
 
     def _lead(self, entry: Entry, id: str, in_register: bool, values: Values) -> None:
         """This declaration is the master."""

@@ -5,6 +5,7 @@ from before a person's edit came back in one file, since other files may still h
 """
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from annotations.formats.core.records import Entry, Pointer
@@ -32,6 +33,25 @@ def of_entry(entry: Entry) -> Values:
         "aliases": [alias[:MAX_LABEL] for alias in entry.aliases[:MAX_ALIASES]],
         "identifiers": [[p.scheme, p.value[:1000]] for p in outside if p.scheme in SCHEMES],
     }
+
+
+def applied(entry: Entry, values: Values) -> Entry:
+    """The entry with these values. What `of_entry` leaves out or cuts short stays as it is."""
+    said = of_entry(entry)
+    before, after = pointers(said), pointers(values)
+    identifiers = [
+        pointer for pointer in entry.identifiers if pointer in after or pointer not in before
+    ]
+    aliases = [a for a in entry.aliases if a in values["aliases"] or a not in said["aliases"]]
+    aliases += [a for a in values["aliases"] if a not in aliases and a != values["label"]]
+    return replace(
+        entry,
+        identifiers=tuple(dict.fromkeys((*identifiers, *after))),
+        aliases=tuple(aliases),
+        date=values["date"] or None,
+        end_date=values["end_date"] or None,
+        **{name: values[name] for name in ("label", "description") if values[name] != said[name]},
+    )
 
 
 def of_entity(entity: Entity, identifiers: Iterable[tuple[str, str]]) -> Values:

@@ -44,6 +44,9 @@ def heal(project: Project, report: Report, progress: Progress = silent) -> None:
                 report.warn(f"{document.path}: {line}")
         except FormatError as error:
             report.warn(str(error))
+    # These were entries of lists that no file has any longer, and must not be written back.
+    orphans = project.entities.filter(source="", identifiers__scheme="local")
+    project.entities.filter(pk__in=orphans.values("pk")).update(listed=False)
     found.entries += 1
     settling.settle(project, (), found)
     DocumentVersion.objects.filter(document__project=project, outdated=True).update(outdated=False)

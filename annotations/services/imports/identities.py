@@ -56,6 +56,7 @@ class Expectations:
             type: [p.partition("{id}")[0] for _, p in pointers_in(encoding.tag) if "{id}" in p]
             for type, encoding in profiles.of(self.project).types.items()
             if encoding.list not in ("", EACH_DOCUMENT) and encoding.uses_ids
+            if not is_our_register(encoding.list)
         }
 
     def _has_file(self, name: str) -> bool:
@@ -177,8 +178,8 @@ class Resolver:
     ) -> Entity:
         """The entry for a name that has a QID. `taken`: its id is another entry's."""
         lookup = self.lookup
-        keys = [p for p in pointers if p.scheme not in ("wikidata", "nil")]
-        keys = [key for key in keys if not (taken and key.scheme == "register")]
+        ignored = ("wikidata", "nil", "register" * taken)
+        keys = [pointer for pointer in pointers if pointer.scheme not in ignored]
         rows = (row for key in keys for row in lookup.rows[stored_as(key)[:2]])
         known = filter(None, (lookup.entities.get(row.entity_id) for row in rows))
         entity = next((e for e in known if e.qid == qid or self._had(e, qid)), None)

@@ -1,16 +1,19 @@
 """A project's encoding profile: learning it from what is stored, and the lead's corrections."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from django.contrib.auth.models import User
+from django.db.models import QuerySet
 
+from annotations.formats.core.entity_types import type_in
 from annotations.formats.core.flow import merged
 from annotations.formats.core.pointers import address, relative
-from annotations.formats.core.records import Pointer, Span
+from annotations.formats.core.records import Pointer
 from annotations.formats.encoding import learning, profile
 from annotations.formats.encoding.profile import Profile, TypeEncoding
 from annotations.models import (
@@ -19,10 +22,11 @@ from annotations.models import (
     Entity,
     EntityType,
     Identifier,
+    Mention,
     Project,
     Role,
 )
-from annotations.models.encoding import EncodingProfile, type_label
+from annotations.models.encoding import EncodingProfile, entity_types, type_label
 from annotations.models.register import Declaration
 from annotations.services.accounts import access
 from annotations.services.database import bulk
@@ -33,6 +37,7 @@ from linking.sequences import chunks
 
 NAMES_TO_LEARN_FROM = 20_000
 DOCUMENTS_TO_LEARN_FROM = 1000
+PARTS_OFFERED = 20
 
 
 def _row(project: Project) -> EncodingProfile:
@@ -48,10 +53,6 @@ def _in_force(row: EncodingProfile) -> Profile:
 def of(project: Project) -> Profile:
     """The profile in force: what was learned, with the lead's corrections."""
     return _in_force(_row(project))
-
-
-def learned(project: Project) -> Profile:
-    return msgspec.convert(_row(project).learned, Profile)
 
 
 def placeholders(
@@ -72,6 +73,7 @@ def placeholders(
             )
     keys = [row.value for row in identifiers if row.scheme == "key" and row.beside_qid]
     values["id"] = id or entity.own_id or next(iter(keys), "")
+    values["number"] = re.sub(r".*[^0-9]|^[0-9]+$", "", values["id"])
     values = {name: value for name, value in values.items() if value}
     if home := home or entity.source:
         values["file"] = relative(home, path) * (home != path)
@@ -88,7 +90,8 @@ def identifiers_of(pks: Iterable[int]) -> dict[int, list[Identifier]]:
 
 def learn(project: Project) -> None:
     types = learning.learn_types(_tagged_names(project), _entries(project))
-    found = Profile(types, tuple(learning.learn_unannotated(_tagged_documents(project))))
+    tagged = project.mentions.filter(markup__isnull=False).values("document")
+    found = Profile(types, _count_parts(project.documents.filter(pk__in=tagged)).unannotated())
     with project.locked():
         row = _row(project)
         before, row.learned = _in_force(row), msgspec.to_builtins(found)
@@ -136,18 +139,39 @@ def _entries(project: Project) -> Iterator[learning.KnownEntry]:
         yield learning.KnownEntry(type, id, label, path, (listed or central) and bool(path))
 
 
-def _tagged_documents(
-    project: Project,
-) -> Iterator[tuple[int, Mapping[str, Sequence[Span]], list[int]]]:
-    tagged = project.mentions.filter(markup__isnull=False)
-    latest = tagged.values_list("document", flat=True).distinct().order_by("-document")
-    pks, starts = list(latest[:DOCUMENTS_TO_LEARN_FROM]), defaultdict[int, list[int]](list)
-    for pk, start in tagged.filter(document__in=pks).values_list("document", "start"):
+def _count_parts(documents: QuerySet[Document]) -> learning.PartCounts:
+    latest = documents.exclude(current=None).order_by("-pk")[:DOCUMENTS_TO_LEARN_FROM]
+    rows = list(latest.values_list("pk", "current__length", "current__parts"))
+    tagged = Mention.objects.filter(document__in=[row[0] for row in rows], markup__isnull=False)
+    counts, starts = learning.PartCounts(), defaultdict[int, list[int]](list)
+    for pk, start in tagged.values_list("document", "start"):
         starts[pk].append(start)
-    rows = Document.objects.filter(pk__in=pks).values_list(
-        "pk", "current__length", "current__parts"
-    )
-    return ((length or 0, parts or {}, sorted(starts[pk])) for pk, length, parts in rows)
+    for pk, length, parts in rows:
+        counts.add(length, parts, sorted(starts[pk]))
+    return counts
+
+
+class Part(NamedTuple):
+    selector: str
+    percent: int
+    names: int
+    annotated: bool
+
+
+def parts(project: Project) -> list[Part]:
+    """The larger kinds of part in the latest documents, and all that are left out."""
+    counts = _count_parts(project.documents.all())
+    left_out = [selector.replace("'", '"') for selector in of(project).unannotated]
+    offered = [selector for selector, _ in counts.lengths.most_common(PARTS_OFFERED)]
+    return [
+        Part(
+            s,
+            round(100 * counts.lengths[s] / max(counts.length, 1)),
+            counts.names[s],
+            s not in left_out,
+        )
+        for s in sorted({*offered, *left_out})
+    ]
 
 
 def correct(user: User | None, project: Project, values: Mapping[str, Any]) -> None:
@@ -171,13 +195,23 @@ def set_type(user: User | None, project: Project, type: str, encoding: TypeEncod
         types.pop(type, None)
         if encoding is not None:
             profile.check(type, encoding)
-            base = msgspec.convert(row.learned, Profile).of(type)
+            learned = msgspec.convert(row.learned, Profile).types
+            base = learned.get(type, TypeEncoding())
             given = msgspec.structs.asdict(encoding).items()
-            types[type] = {name: value for name, value in given if value != getattr(base, name)}
+            # The page shows these where nothing has been learned.
+            plain = {"tag": profile.plain_tag(type), "label": type_label(type) * (type in learned)}
+            types[type] = {n: v for n, v in given if v != (getattr(base, n) or plain.get(n, ""))}
         _save(row, before)
 
 
-def is_corrected(project: Project) -> set[str]:
+def add_type(user: User | None, project: Project, type: str) -> None:
+    if type in entity_types(project) or type_in(type):
+        raise DelicateError(f"The project has the type “{type}” already.")
+    profile.check(type, TypeEncoding())
+    correct(user, project, {"types": {type: {"label": type_label(type)}}})
+
+
+def corrected_types(project: Project) -> set[str]:
     """The types for which the lead has set something."""
     return {type for type, values in _row(project).corrections.get("types", {}).items() if values}
 

@@ -26,7 +26,7 @@ from annotations.services.database import bulk
 from annotations.services.history import entry_changes, history
 from annotations.services.imports import profiles
 from annotations.services.imports.identities import Expectations
-from annotations.services.imports.import_report import Report
+from annotations.services.imports.import_report import MAX_LINES, Report
 from annotations.services.register import declarations
 from annotations.services.register.lookup import Lookup
 from annotations.services.register.register import DROPPED
@@ -47,15 +47,19 @@ def settle(project: Project, paths: Collection[str], report: Report) -> None:
     documents = project.documents.order_by("pk").values_list("pk", "path")
     listed = report.register_files or report.entries
     pks = [pk for pk, path in documents if listed or path in paths]
+    profiles.learn(project)
     if listed:
         with project.locked():
             _follow_merges(project)
-            _absorb_placeholders(project, report)
+            absorbed = _absorb_placeholders(project, report)
+        if absorbed:
+            profiles.learn(project)
         _relate(project)
+    relinker = _Relinker(project, report)
+    changed = relinker.run(pks)
     with project.locked():
-        _adopt_types(project)
-    profiles.learn(project)
-    if _Relinker(project, report).run(pks):
+        changed |= _adopt_types(project)
+    if changed:
         profiles.learn(project)
     with project.locked():
         declarations.withdraw_unused(project)
@@ -88,7 +92,7 @@ def _follow_merges(project: Project) -> None:
             Mention.with_vanished.filter(decision__entity=entity).update(entity=entity)
 
 
-def _absorb_placeholders(project: Project, report: Report) -> None:
+def _absorb_placeholders(project: Project, report: Report) -> bool:
     """An entry that was made for a pointer gives way to the entry that the pointer now reaches."""
     rows = Identifier.objects.filter(
         project=project, scheme__in=("local", "key", "file", "uri"), beside_qid=False
@@ -135,6 +139,7 @@ def _absorb_placeholders(project: Project, report: Report) -> None:
         stub.qid = stub.own_id = ""
         stub.save(update_fields=["qid", "own_id"])
         _merge(stub, target)
+    return bool(done)
 
 
 def _relate(project: Project) -> None:
@@ -156,7 +161,7 @@ def _relate(project: Project) -> None:
             bulk.update([column], changed)
 
 
-def _adopt_types(project: Project) -> None:
+def _adopt_types(project: Project) -> bool:
     """An entry that all its names call a ship is a ship, and so are the rest of a list of ships."""
     tagged = project.mentions.filter(AS_IMPORTED).exclude(entity__source="").exclude(entity=None)
     other = tagged.exclude(type=F("entity__type")).exclude(type__regex="^[A-Z]*$")
@@ -165,9 +170,10 @@ def _adopt_types(project: Project) -> None:
         tagged.filter(entity__in=other.values("entity")).values_list("entity", "type").distinct()
     ):
         votes[pk].add(type)
+    changed = 0
     for pk, types in votes.items():
         if len(types) == 1:
-            Entity.objects.filter(pk=pk).update(type=types.pop())
+            changed += Entity.objects.filter(pk=pk).update(type=types.pop())
     declared = project.entities.exclude(source="")
     kinds = declared.exclude(type__regex="^[A-Z]*$").values_list("declared__kind", flat=True)
     for kind in set(kinds.distinct()):
@@ -177,7 +183,8 @@ def _adopt_types(project: Project) -> None:
         )
         # A list of people or places is not taken for one of ships without a type of its own.
         if len(named) == 1 and (" " in kind or not kin.filter(type__regex="^[A-Z]+$").exists()):
-            kin.exclude(type__in=named).update(type=next(iter(named)))
+            changed += kin.exclude(type__in=named).update(type=next(iter(named)))
+    return bool(changed)
 
 
 class _Name(NamedTuple):
@@ -217,7 +224,7 @@ class _Relinker:
         self.report.dangling = [
             f"{pointer} ({len(places):,} name{'s' * (len(places) > 1)}, such as {places[0]})"
             for pointer, places in sorted(self.nowhere.items(), key=lambda item: -len(item[1]))
-        ]
+        ][:MAX_LINES]
         self.report.nowhere = sum(map(len, self.nowhere.values()))
         return changed
 

@@ -54,21 +54,13 @@ def store(
     stored = project.documents.filter(path=path).annotate(
         sha256=F("current__sha256"),
         finished=F("current__finished"),
-        returned=F("current__returned"),
     )
     known, digest = stored.first(), documents.digest(data)
-    if (
-        known
-        and known.finished
-        and (known.sha256 == digest or is_own_export(project, path, digest, known.sha256))
-    ):
-        if known.returned or known.sha256 != digest:
-            version = DocumentVersion.objects.filter(pk=known.current_id or 0)
-            version.update(returned=None if known.sha256 == digest else data)
+    if known and known.finished and _is_unchanged(known, known.sha256, data, digest):
         report.unchanged += 1
         return
     # letter.txt, exported as letter.xml beside it, is no second document.
-    ours = {"project": project, "sha256": digest, "path": path, "converted": True}
+    ours = {"project": project, "sha256": digest, "converted": True}
     if not known and ExportedFile.objects.filter(**ours).exists():
         report.passed_over += 1
         return
@@ -83,14 +75,33 @@ def store(
     if known and known.sha256 == digest:
         file.resume(known)
     elif known:
-        if returned := known.returned and bytes(known.returned):
-            # Changes by hand are those since the export that was last imported.
-            earlier = formats.read(returned, path, documents.format_of(known))
-            _FileImport(user, project, path, returned, earlier, Report()).revise(known, True)
+        _take_returned(user, known)
         file.revise(known, replace)
     else:
         file.add()
     _warn(project, path, reading, report)
+
+
+def _is_unchanged(document: Document, stored: str, data: bytes, digest: str) -> bool:
+    """Whether these are the stored bytes or an export of them, which is noted as returned."""
+    version = DocumentVersion.objects.filter(pk=document.current_id or 0)
+    if digest == stored:
+        if version.exclude(returned=None).exists():
+            version.update(returned=None)
+        return True
+    return is_own_export(document.project, document.path, digest, stored) and bool(
+        version.update(returned=data)
+    )
+
+
+def _take_returned(user: User | None, document: Document) -> None:
+    """Changes by hand are those since the export that was last imported, so that comes first."""
+    version = DocumentVersion.objects.filter(pk=document.current_id or 0)
+    if data := bytes(version.values_list("returned", flat=True).get() or b""):
+        reading = formats.read(data, document.path, documents.format_of(document))
+        _FileImport(user, document.project, document.path, data, reading, Report()).revise(
+            document, True
+        )
 
 
 def _warn(project: Project, path: str, reading: ParsedDocument, report: Report) -> None:

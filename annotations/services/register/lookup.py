@@ -4,12 +4,14 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from urllib.parse import unquote
 
 from annotations.formats.core.pointers import parse_pointer
 from annotations.formats.core.records import Pointer
 from annotations.formats.encoding.profile import is_our_register
 from annotations.models import Entity, Identifier, Project
+from annotations.models.encoding import EncodingProfile
 from annotations.models.register import Declaration
 from linking.sequences import chunks
 from linking.text import fold
@@ -82,7 +84,7 @@ class Lookup:
         """Fetch what these pointers need, each given with the path of its file."""
         values, qids, places = set[str](), set[str](), set[tuple[str, str]]()
         for path, pointer in set(pointers):
-            ids, file = ids_in(pointer), file_of(pointer)
+            ids, file = self._ids_in(pointer), file_of(pointer)
             (qids if pointer.scheme == "wikidata" else values).update([pointer.value, *ids])
             values.update(_spellings(pointer.value) if pointer.scheme == "uri" else ())
             places.update([(path, pointer.value)] * bool(path and ids))
@@ -156,7 +158,33 @@ class Lookup:
             named = [e for e in found if _same_name(e.source, file)]
             if chosen := _choose(named or [e for e in found if e.listed] or found, type, name):
                 return chosen
-        return None
+        return self._by_number(pointer, type, name)
+
+    def _by_number(self, pointer: Pointer, type: str, name: str) -> Entity | None:
+        found = (e for id in self._numbered(pointer) for e in self.by_id[id] if e.type == type)
+        return _choose(
+            [entity for entity in found if entity.listed or not entity.source], type, name
+        )
+
+    def _ids_in(self, pointer: Pointer) -> list[str]:
+        return ids_in(pointer) + self._numbered(pointer)
+
+    def _numbered(self, pointer: Pointer) -> list[str]:
+        """A key such as "12" may stand for the id "p12", if the entry is of the name's type."""
+        number = pointer.value.rpartition(":")[2] if pointer.scheme in ("key", "uri") else ""
+        return [stem + number for stem in self._id_stems] if number.isdigit() else []
+
+    @cached_property
+    def _id_stems(self) -> set[str]:
+        """What stands before the number in the register's ids."""
+        learned = EncodingProfile.objects.filter(project=self.project).values_list(
+            "learned", flat=True
+        )
+        types = (learned.first() or {}).get("types", {}).values()
+        patterns = (
+            re.fullmatch(r"([^{]+)\{0+\}", t.get("ids", "")) for t in types if t.get("list")
+        )
+        return {found[1] for found in patterns if found}
 
     def _may_be(self, entity: Entity, pointer: Pointer, type: str, name: str, path: str) -> bool:
         file, id = file_of(pointer), entity.own_id
