@@ -40,7 +40,9 @@ def run(scale: int) -> dict[str, float | str]:
     return figures
 
 
-def replay(project: Any, gold: dict[int, str], way: str) -> dict[str, float | str]:
+def replay(
+    project: Any, gold: dict[int, str], way: str, retrain: bool = True
+) -> dict[str, float | str]:
     from django.contrib.auth.models import User
 
     from annotations.models import Role, Suggestion
@@ -48,7 +50,7 @@ def replay(project: Any, gold: dict[int, str], way: str) -> dict[str, float | st
 
     user = User.objects.create_user(project.slug)
     project.memberships.create(user=user, role=Role.EDITOR)
-    worker = Worker(project, len(gold))
+    worker = Worker(project, len(gold), RETRAIN_AT_SHARES if retrain else ())
     if way == "fixed":
         # As if the model had seen every later answer, so that none is mixed into its suggestions.
         Suggestion.objects.filter(mention__project=project).update(batch=2**62)
@@ -70,8 +72,8 @@ def replay(project: Any, gold: dict[int, str], way: str) -> dict[str, float | st
 class Worker:
     """Does in the editor's pauses what the real one does in the background."""
 
-    def __init__(self, project: Any, total: int) -> None:
-        self.project, self.total = project, total
+    def __init__(self, project: Any, total: int, shares: tuple[float, ...]) -> None:
+        self.project, self.total, self.shares = project, total, shares
         self.decided = self.scored_at = self.retrainings = self.rescorings = 0
 
     def follow(self, settled: int) -> None:
@@ -81,7 +83,7 @@ class Worker:
         pause = max(RESCORE_AFTER_LEAST, RESCORE_AFTER_SHARE * (self.total - self.scored_at))
         if self.decided - self.scored_at < pause:
             return
-        if any(self.scored_at < share * self.total <= self.decided for share in RETRAIN_AT_SHARES):
+        if any(self.scored_at < share * self.total <= self.decided for share in self.shares):
             training.retrain_ranker(self.project)
             self.retrainings += 1
         scoring.score_all(self.project)

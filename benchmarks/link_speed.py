@@ -2,6 +2,8 @@
 
 import io
 import os
+import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +12,7 @@ from django.core.management import call_command
 from transformers import AutoModel
 
 from annotations.formats.tables.eneide import read_corpus
-from benchmarks.common import DATA, peak_megabytes, seconds, start_django
+from benchmarks.common import DATA, peak_megabytes, start_django
 from linking.dense.pretrained import load_pretrained, load_tokenizer
 from linking.dense.state import vector_state
 from linking.records import Document
@@ -18,6 +20,12 @@ from linking.records import Document
 BASELINE = "google-bert/bert-base-multilingual-cased"
 BASELINE_MENTIONS = 48
 BASELINE_BATCH = 16
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    started = time.process_time()
+    work()
+    return time.process_time() - started
 
 
 def baseline_rate(documents: list[Document]) -> float:
@@ -38,7 +46,7 @@ def baseline_rate(documents: list[Document]) -> float:
             model(**{name: rows[start : start + BASELINE_BATCH] for name, rows in tokens.items()})
 
     encode(BASELINE_BATCH)
-    return BASELINE_MENTIONS / seconds(lambda: encode(BASELINE_MENTIONS))
+    return BASELINE_MENTIONS / cpu_seconds(lambda: encode(BASELINE_MENTIONS))
 
 
 def files(corpus: str, split: str) -> tuple[Path, Path]:
@@ -73,7 +81,7 @@ def run(scale: int) -> dict[str, float | str]:
         call_command("import_documents", corpus, str(paragraphs), **quiet)
         call_command("import_decisions", corpus, str(annotations), **quiet)
         link(corpus, home / "text.csv", home / "name.csv")  # Start-up, which is not counted.
-        linking += seconds(partial(link, corpus, *files(corpus, new)))
+        linking += cpu_seconds(partial(link, corpus, *files(corpus, new)))
         documents += read_corpus(*files(corpus, new))
     mentions, peak = sum(len(d.mentions) for d in documents), peak_megabytes()
     baseline = baseline_rate(documents)

@@ -147,10 +147,16 @@ def _candidate(
     span: Span, index: int, chance: float, row: np.ndarray, contributions: np.ndarray | None
 ) -> Candidate:
     profile = span.options[index]
+    entry = span.memory.register.entries.get(profile.id)
+    entity = (
+        replace(profile.entity, label=entry.label, not_in_wikidata=entry.not_in_wikidata)
+        if entry
+        else profile.entity
+    )
     if contributions is None:
-        return Candidate(profile.entity, float(chance))
+        return Candidate(entity, float(chance))
     values = dict(zip(SECOND.names, row.tolist(), strict=True))
     weighty = np.argsort(-abs(contributions))[:_FEATURES].tolist()
     features = {SECOND.names[at]: round(float(row[at]), 2) for at in weighty if row[at] == row[at]}
     why = reasons(values, contributions, profile, span.context)
-    return Candidate(profile.entity, float(chance), why, features)
+    return Candidate(entity, float(chance), why, features)

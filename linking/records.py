@@ -133,12 +133,12 @@ class Suggestion:
     """The part of `none` in which the name is not in Wikidata."""
 
     def answer(self) -> tuple[Entity | None, float]:
-        """The likeliest Wikidata item, or None for NIL, and the probability that it is right.
+        """The likeliest entry or item, or None for NIL, and the probability that it is right.
 
-        A register entry without a QID is NIL to the outside world.
+        An entry that was made for a mention and has no QID is NIL to the outside world.
         """
-        nil = self.nil + sum(c.probability for c in self.candidates if not is_qid(c.entity.id))
-        best = next((c for c in self.candidates if is_qid(c.entity.id)), None)
-        if best is None or best.probability < nil:
+        named = [c for c in self.candidates if c.entity.item or c.entity.listed]
+        nil = self.nil + sum(c.probability for c in self.candidates if c not in named)
+        if not named or named[0].probability < nil:
             return None, min(nil, 1.0)
-        return best.entity, best.probability
+        return named[0].entity, named[0].probability

@@ -32,7 +32,7 @@ class Editor:
         self.actions: Counter[str] = Counter()
         self.saved_by_keys = 0
         """The unticks that the keys for a whole spelling, or for all lines, would have spared."""
-        self._entries: dict[str, str] = {}
+        self._entries = {key: key for key in project.entities.by_key(set(gold.values()))}
 
     @property
     def cost(self) -> int:

@@ -5,17 +5,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from linking.candidates.document import period
-from linking.candidates.memory import Memory
+from linking.candidates.memory import ANY, Memory
 from linking.candidates.names import name_of, stems
 from linking.kb import KnowledgeBase, Match
 from linking.records import Entity, is_qid
 from linking.text import fold
 
 MATCHES = 24
+LIFETIME = 90
 _NAMES = 12
 _KEPT = 80_000
 _LARGEST_OFFICE = 500
 _WORKS = 60
+_DESCRIPTION = 400
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,23 +34,36 @@ class EntityProfile:
     """The capitalised words within the description, folded."""
     begin: float | None
     end: float | None
+    borrowed: tuple[str, ...] = ()
+    """The names of the office or the author through which it was found."""
 
     @classmethod
-    def of(cls, entity: Entity, *, listed: bool = True) -> "EntityProfile":
+    def of(cls, entity: Entity, *, named: bool = True) -> "EntityProfile":
         begin, end = period(entity.date), period(entity.end_date)
         names = (entity.label, *entity.aliases[:_NAMES], *(t for t, _ in entity.link_texts[:4]))
         return cls(
             entity.id,
             entity,
-            tuple(dict.fromkeys(map(fold, names))) if listed else (),
-            frozenset(stems(fold(entity.description))),
-            tuple(fold(word) for word in entity.description.split()[1:] if word.istitle()),
+            tuple(dict.fromkeys(map(fold, names))) if named else (),
+            frozenset(stems(fold(entity.description[:_DESCRIPTION]))),
+            tuple(
+                fold(word)
+                for word in entity.description[:_DESCRIPTION].split()[1:]
+                if word.istitle()
+            ),
             begin[0] if begin else None,
             end[1] if end else None,
         )
 
-    def also_named(self, other: "EntityProfile") -> "EntityProfile":
-        return replace(self, names=self.names + other.names)
+    def is_alive(self, year: float) -> float:
+        """Whether a person is living in a year; NaN if that is unknown or it is no person."""
+        if "PER" not in self.entity.types or not (self.begin or self.end):
+            return math.nan
+        born = self.begin or (self.end or 0) - LIFETIME
+        return born < year < (self.end or born + LIFETIME)
+
+    def also_named(self, names: tuple[str, ...]) -> "EntityProfile":
+        return replace(self, names=self.names + names, borrowed=names)
 
 
 @dataclass(frozen=True)
@@ -129,19 +144,67 @@ class ProjectCatalogue:
     def __init__(self, catalogue: Catalogue, memory: Memory) -> None:
         self.catalogue, self.memory = catalogue, memory
         self._own: dict[str, EntityProfile] = {}
+        self._twins: dict[str, tuple[list[str], bool]] = {}
 
     def get(self, id: str, surface: str = "") -> EntityProfile:
-        """An answer's entity: from the knowledge base, the register, or else just its name."""
-        if profile := self._own.get(id) or self.catalogue.get(id):
-            return profile
-        if entry := self.memory.entities.get(id):
-            # A bare entry named after one of its mentions says nothing that memory does not.
-            echo = id in self.memory.occurrences(("name", name_of(entry.label)))
-            listed = bool(entry.description or entry.date or not echo)
-        else:
-            entry, listed = Entity(id, self.memory.surfaces.get(id) or surface or id), False
-        self._own[id] = EntityProfile.of(entry, listed=listed)
+        """An answer's entity: from the register, the knowledge base, or else just its name."""
+        if id not in self._own:
+            if entry := self.memory.register.expanded.get(id):
+                self._own[id] = self._of_entry(entry)
+            else:
+                name = self.memory.surfaces.get(id) or surface or id
+                self._own[id] = self.catalogue.get(id) or EntityProfile.of(
+                    Entity(id, name, listed=False), named=False
+                )
         return self._own[id]
+
+    def load(self, ids: Iterable[str]) -> None:
+        entries = self.memory.register.entries
+        self.catalogue.load(filter(None, (entries[id].item if id in entries else id for id in ids)))
+
+    def _of_entry(self, entry: Entity) -> EntityProfile:
+        """An entry and its item are one: what the entry leaves out, the item supplies."""
+        twin = self.catalogue.get(entry.item) if entry.item else None
+        if twin is None:
+            return EntityProfile.of(entry, named=self.has_own_names(entry.id))
+        item = replace(twin.entity, id=entry.id, qid=twin.id)
+        if not entry.listed and self._is_decided(entry.id):
+            return twin if twin.id == entry.id else EntityProfile.of(item)
+        return EntityProfile.of(
+            replace(
+                item,
+                label=entry.label,
+                aliases=(*entry.aliases, item.label, *item.aliases),
+                description=f"{entry.description} {item.description}".strip(),
+                types=entry.types or item.types,
+                date=entry.date or item.date,
+                end_date=entry.end_date or item.end_date,
+            )
+        )
+
+    def _is_decided(self, id: str) -> bool:
+        return id in self.memory.occurrences(ANY)
+
+    def has_own_names(self, id: str) -> bool:
+        """Whether an entry's names say more than the knowledge base and the decisions do."""
+        entry = self.memory.register.entries[id]
+        if entry.listed or not self._is_decided(id):
+            return True
+        if entry.item and self.catalogue.get(entry.item):
+            return False
+        echo = id in self.memory.occurrences(("name", name_of(entry.label)))
+        return bool(entry.description or entry.date or not echo)
+
+    def twins(self, profile: EntityProfile) -> tuple[list[str], bool]:
+        """The entries that are this item, and whether that is known or only looks so."""
+        if profile.id not in self._twins:
+            register, id = self.memory.register, profile.id
+            known = register.identified_as(id)
+            if known or not is_qid(id) or self._is_decided(id):
+                self._twins[id] = known, True
+            else:
+                self._twins[id] = register.resembling(profile.entity, profile.names), False
+        return self._twins[profile.id]
 
 
 def _held(profile: EntityProfile, office: str, during: tuple[float, float]) -> bool:

@@ -5,12 +5,14 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean, median
 
 from linking.candidates.catalogue import EntityProfile, ProjectCatalogue
 from linking.candidates.document import DocumentContext
+from linking.candidates.gender import stated_gender
 from linking.candidates.names import name_of, overlap, stems
 from linking.records import NIL
+from linking.text import fold
 
 REACH = 25
 """How many undecided mentions on either side are taken into account."""
@@ -52,9 +54,21 @@ class ResolvedDocument:
                 self.fixed.setdefault(mention.answer, {})[context.names[place]] = None
         people = context.document.correspondents
         known = [
-            id for id in people if id in entities.memory.entities or entities.catalogue.get(id)
+            id
+            for id in people
+            if id in entities.memory.register.entries or entities.catalogue.get(id)
         ]
         self.correspondents = {id: entities.get(id) for id in known}
+        self.surnames = {
+            p.names[0].rpartition(" ")[2] for p in self.correspondents.values() if p.names
+        }
+        self.places = [
+            id for id in context.document.places if id in entities.memory.register.entries
+        ]
+        self.named = list(
+            dict.fromkeys(r.profile.id for r in self.resolved.values() if r.probability >= SURE)
+        )
+        """The entities that the text surely names."""
         self.correspondent_names = [name_of(name) for name in people if name not in known]
 
 
@@ -82,6 +96,10 @@ class MentionContext:
         self.longer: dict[str, float] = {}
         """How well entities match this name and the words that follow it."""
         self._look_around()
+        self.gender = stated_gender([*fold(context.surfaces[place][:60]).split(), *before[-1:]])
+        self.role_lifts = corpus.memory.role_lifts(
+            context.word_before(place), self._kind, context.document.id
+        )
         self.adjoining = self._sure(context.adjoining(place))
         self.company = self._sure(context.neighbours(place))
         close = [context.names[other] for other in context.neighbours(place)[:4]]
@@ -175,19 +193,25 @@ class CorpusProfile:
     """The kind of entity that a body of texts speaks of: composers, say, or ancient authors."""
 
     def __init__(self, documents: Iterable[ResolvedDocument], entities: ProjectCatalogue) -> None:
+        self.memory = entities.memory
         remembered = entities.memory.commonest(_PROFILED)
-        entities.catalogue.load(remembered)
+        entities.load(remembered)
         self.entities = {id: entities.get(id) for id in remembered}
         self.guessed: defaultdict[str, set[str]] = defaultdict(set)
         self._names: Counter[str] = Counter()
-        kinds = {""}
+        kinds, alive = {""}, {}
         for document in documents:
             kinds.update(mention.type for mention in document.context.mentions)
             self._names.update(set(document.context.names))
             for place, resolution in document.resolved.items():
                 if resolution.probability >= SURE:
                     self.entities[resolution.profile.id] = resolution.profile
+                    if period := document.context.period:
+                        alive[resolution.profile.id] = resolution.profile.is_alive(period[0])
                     self.guessed[resolution.profile.id].add(document.context.names[place])
+        known = [each for each in alive.values() if not math.isnan(each)]
+        self.living = round(4 * fmean(known)) / 4 if len(known) >= 8 else math.nan
+        """The share of the people named who were alive at the time."""
         self.traits: dict[str, Counter[str]] = {}
         self.described: dict[str, int] = {}
         self.years: dict[str, list[float]] = {}

@@ -21,11 +21,11 @@ _PEERS = 5
 class DenseCandidates:
     def __init__(self, dense: "DenseRetriever", spans: Sequence[Span]) -> None:
         self._dense, self._spans = dense, spans
-        documents = [
+        self._documents = [
             replace(span.context.document, mentions=(span.context.mentions[span.place],))
             for span in spans
         ]
-        self._queries = dense.encode(documents)
+        self._queries = dense.encode(self._documents)
         self._hits = dense.search(self._queries.names, k=_HITS)
         self.proposals = [hits.ids[:_PROPOSED] for hits in self._hits]
 
@@ -33,6 +33,7 @@ class DenseCandidates:
         """Give each span its distances and cosines, once its options are final."""
         listed = [[p.entity for p in span.options if p.names] for span in self._spans]
         distances = self._dense.distances(self._queries.names, listed)
+        fits = self._dense.fits(self._documents, listed)
         described = {p.id: p.entity for span in self._spans for p in span.options if p.traits}
         rows = {id: row for row, id in enumerate(described)}
         topics = self._dense.describe(list(described.values()))
@@ -41,6 +42,7 @@ class DenseCandidates:
         for at, (span, hits) in enumerate(zip(self._spans, self._hits, strict=True)):
             relative = np.clip(hits.relative(distances[at]), -1, 8).tolist()
             span.distances = {e.id: d for e, d in zip(listed[at], relative, strict=True) if d == d}
+            span.fits = dict(zip((e.id for e in listed[at]), fits[at].tolist(), strict=True))
             if span.distances:
                 span.first_hit_lead = hits.relative(hits.distances)[len(hits.ids) // 4]
             span.cosines = {

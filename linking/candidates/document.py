@@ -106,6 +106,13 @@ class DocumentContext:
         more = _CONTINUATION.match(self.document.text, self.mentions[place].end)
         return self.surfaces[place] + more[0] if more else None
 
+    def word_before(self, place: int) -> str:
+        """The beginning of the word that leads a phrase or stands before it: "mein", "your"."""
+        start, words = self.mentions[place].start, self.surfaces[place].split(None, 1)
+        if len(words) < 2 or not words[0].islower():
+            words = self.document.text[max(start - 30, 0) : start].split()[-1:]
+        return fold("".join(words[:1]))[:4]
+
     def neighbours(self, place: int) -> list[int]:
         """The places around one, nearest first."""
         return [

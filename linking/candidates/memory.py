@@ -4,6 +4,7 @@ Evidence is counted in documents, and every query ignores the document that it i
 mention that is being learned from never sees its own answer, nor a copy from the next line.
 """
 
+import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,16 +14,21 @@ from itertools import islice
 from rapidfuzz import fuzz, process
 
 from linking.candidates.document import DATE, ORDER, DocumentContext, Position, Signatures
-from linking.candidates.names import initials, name_of, overlap, skeleton
+from linking.candidates.names import initials, overlap, skeleton
+from linking.candidates.register import Register
 from linking.records import NIL, Document, Entity
 
 Condition = tuple[str, ...]
 """A key that answers are indexed by, such as ("name", "roma")."""
 ANY: Condition = ("any",)
+SENDER, ADDRESSEE, PLACE, OTHER = "sender", "addressee", "place", "other"
+SENDERS_OWN, ADDRESSEES_OWN = "the sender's", "the addressee's"
+"""The parts that an entity may have in a letter."""
 
 _COMPARED = 12
 _SIMILAR = 12
 _COMMON_WORD = 400
+_CORRESPONDENTS = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,32 +94,19 @@ class Memory:
     """Decisions and register entries, updated a document at a time."""
 
     def __init__(self, documents: Iterable[Document] = (), register: Iterable[Entity] = ()) -> None:
-        self.entities: dict[str, Entity] = {}
-        """The register."""
+        self.register = Register()
+        self.withheld: dict[str, set[str]] = {}
+        """In training, by document: entries to do without, since they may exist only for it."""
         self.surfaces: dict[str, str] = {}
         """For each answer, the first wording that it was given for."""
         self._occurrences: dict[Condition, dict[str, Occurrences]] = {}
         self._filed: dict[str, set[tuple[Condition, str]]] = {}
-        self._registered: defaultdict[str, set[str]] = defaultdict(set)
         self._names = _NameIndex()
         self._novelty: dict[str, tuple[float, float]] = {}
-        self.register(register)
+        self._used: dict[str, tuple[int, int]] = {}
+        self.register.add(register)
         for document in documents:
             self.update(document)
-
-    def register(self, entities: Iterable[Entity]) -> None:
-        for entity in entities:
-            self.unregister([entity.id])
-            self.entities[entity.id] = entity
-            for name in map(name_of, (entity.label, *entity.aliases)):
-                self._registered[name].add(entity.id)
-                self._names.add(name)
-
-    def unregister(self, ids: Iterable[str]) -> None:
-        for id in ids:
-            if old := self.entities.pop(id, None):
-                for name in (old.label, *old.aliases):
-                    self._registered[name_of(name)].discard(id)
 
     def update(self, document: Document) -> None:
         """Replace all that is known of a document."""
@@ -125,7 +118,8 @@ class Memory:
             names[mention.answer].add(name)
         for place, mention in enumerate(context.mentions):
             echoed = mention.answer != NIL and len(names[mention.answer]) > 1
-            new = [entry for entry in _entries(context, place, echoed) if entry not in filed]
+            role = self.role(mention.answer or "", document)
+            new = [e for e in _entries(context, place, echoed, role) if e not in filed]
             if not new:
                 continue
             use = Occurrence(
@@ -145,6 +139,7 @@ class Memory:
 
     def remove(self, document_id: str) -> None:
         self._novelty.clear()
+        self._used.clear()
         for condition, answer in self._filed.pop(document_id, ()):
             occurrences = self._occurrences[condition]
             occurrences[answer].discard(document_id)
@@ -167,10 +162,6 @@ class Memory:
         )
         return {answer: count for answer, count in counts if count}
 
-    def registered(self, name: str) -> list[str]:
-        """The register entries that go by a name."""
-        return sorted(self._registered.get(name, ()))
-
     def similar(self, name: str) -> list[tuple[str, float, float]]:
         """Other known names like this one, each with the two shares that `overlap` gives."""
         return self._names.similar(name)
@@ -192,8 +183,51 @@ class Memory:
             self._novelty[kind] = (once + nil + 5) / (total + 5), (nil + 1) / (once + nil + 5)
         return self._novelty[kind]
 
+    def unused(self, kind: str) -> float:
+        """The listed entries of a type that no document names, for each that just one names.
 
-def _entries(context: DocumentContext, place: int, echoed: bool) -> Iterator[tuple[Condition, str]]:
+        The more there are, the likelier it is that a new name is in the register already.
+        """
+        if kind not in self._used:
+            entries = self.register.entries
+            named = self.occurrences(("type", kind) if kind else ANY)
+            uses = [len(s.uses) for id, s in named.items() if id in entries and entries[id].listed]
+            self._used[kind] = len(uses), uses.count(1)
+        used, once = self._used[kind]
+        return max(self.register.listed[kind] - used, 0) / (once + 1)
+
+    def role(self, id: str, document: Document) -> str:
+        """An entity's part in a letter. A correspondent's own are relatives, works and the like."""
+        if id in document.correspondents:
+            return SENDER if id in document.senders else ADDRESSEE
+        if id in document.places:
+            return PLACE
+        for person in document.correspondents[:_CORRESPONDENTS]:
+            if self.register.are_tied(id, person):
+                return SENDERS_OWN if person in document.senders else ADDRESSEES_OWN
+        return OTHER
+
+    def role_lifts(self, word: str, kind: str, without: str) -> dict[str, float]:
+        """The logarithm of how much commoner each part is after a word than anywhere."""
+        after = self.counts(("role after", word, kind), without)
+        usual = self.counts(("role", "", kind), without) if after else {}
+        priors = {role: count / sum(usual.values()) for role, count in usual.items()}
+        total = sum(after.values()) + 3
+        return {r: round(math.log((after.get(r, 0) / p + 3) / total), 1) for r, p in priors.items()}
+
+    def letters(self, person: str, without: str) -> int:
+        """How many other decided documents are from or to someone."""
+        return self.count(("letters",), person, without)
+
+
+def words_of(name: str) -> list[str]:
+    """The words of a name, without a last "s" or full stop, which a genitive or a habit adds."""
+    return [w.removesuffix("s") if len(w) > 4 else w for w in name.replace(".", "").split()[:6]]
+
+
+def _entries(
+    context: DocumentContext, place: int, echoed: bool, role: str
+) -> Iterator[tuple[Condition, str]]:
     mention, name = context.mentions[place], context.names[place]
     for rejected in mention.rejected:
         if rejected != mention.answer:
@@ -201,6 +235,15 @@ def _entries(context: DocumentContext, place: int, echoed: bool) -> Iterator[tup
     if mention.answer is None:
         return
     conditions = [ANY, ("name", name), ("name", name, mention.type), ("type", mention.type)]
+    people = context.document.correspondents[:_CORRESPONDENTS]
+    for person in people:
+        conditions += ("with", person, mention.type), ("name with", name, person)
+        yield ("letters",), person
+    if people:
+        yield ("role", name), role
+        yield ("role after", context.word_before(place), mention.type), role
+        yield ("role", "", mention.type), role
+    conditions += [("word", word) for word in words_of(name)]
     if echoed:
         conditions.append(("echo", name))
     for other in context.adjoining(place):

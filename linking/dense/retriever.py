@@ -6,13 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
+from linking.dense import context
 from linking.dense.encoder import Text, context_of
 from linking.dense.loading import open_vectors
 from linking.dense.table import VectorTable, digest
+from linking.folds import fold_of
 from linking.records import Document, Entity, is_qid
 from linking.sequences import chunks
 
 CHUNK = 2048
+_TOPICS_KEPT = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +47,7 @@ class DenseRetriever:
     def __init__(self, kb_dir: Path, encoder: str = "", cache: Path | None = None) -> None:
         self.encoder, self.store = open_vectors(kb_dir, encoder)
         self.identity = self.encoder.identity
+        self._known_topics: dict[str, np.ndarray] = {}
         self._cache = cache and VectorTable(
             cache / f"encoded-{self.identity}.sqlite3", self.encoder.dimension
         )
@@ -62,6 +66,28 @@ class DenseRetriever:
     def describe(self, entities: Sequence[Entity]) -> np.ndarray:
         """The topics of entities' descriptions; zeros for an entity without one."""
         return self._topics([entity.description or entity.lead[:300] for entity in entities])
+
+    def fits(
+        self, documents: Sequence[Document], candidates: Sequence[Sequence[Entity]]
+    ) -> list[np.ndarray]:
+        """How well each mention, read in its context, suits its own candidates' descriptions.
+
+        They are unknown with another transformer than the context encoder was trained on.
+        """
+        trained = context.ContextEncoder.shipped()
+        if not trained.suits(self.encoder):
+            return [np.full(len(group), np.nan) for group in candidates]
+        distinct = {entity.id: entity for group in candidates for entity in group}
+        rows = {id: row for row, id in enumerate(distinct)}
+        mentions = trained.encode_mentions(context.mention_inputs(self._topics, documents))
+        entities = trained.encode_entities(
+            context.entity_inputs(self._topics, [*distinct.values()])
+        )
+        folds = [fold_of(document) for document in documents for _ in document.mentions]
+        return [
+            entities[fold, [rows[entity.id] for entity in group]] @ mentions[fold, at]
+            for at, (fold, group) in enumerate(zip(folds, candidates, strict=True))
+        ]
 
     def search(self, queries: np.ndarray, k: int = 50) -> list[Hits]:
         """Among the vectors that exist so far. An id may since have left the knowledge base."""
@@ -96,10 +122,12 @@ class DenseRetriever:
         return query @ query + self.store.squared_length - 2 * np.asarray(scores, np.float32)
 
     def _topics(self, passages: list[str]) -> np.ndarray:
-        rows = {passage: row for row, passage in enumerate(dict.fromkeys(passages))}
-        parts = list(chunks(list(rows), CHUNK)) or [[]]
-        topics = np.vstack([self.encoder.topics(part) for part in parts])
-        return topics[[rows[passage] for passage in passages]]
+        if len(self._known_topics) > _TOPICS_KEPT:
+            self._known_topics.clear()
+        known = self._known_topics
+        for part in chunks([p for p in dict.fromkeys(passages) if p not in known], CHUNK):
+            known.update(zip(part, self.encoder.topics(part), strict=True))
+        return np.array([known[p] for p in passages]) if passages else self.encoder.topics([])
 
     def _encode(
         self, side: str, texts: list[Text], encode: Callable[[Sequence[Text]], np.ndarray]

@@ -19,7 +19,11 @@ def most_frequent(memory: Memory, documents: Sequence[Document]) -> Suggestions:
             total = sum(counts.values())
             nil = counts.pop(NIL, 0) / total if total else 1.0
             candidates = tuple(
-                Candidate(memory.entities.get(id) or Entity(id, memory.surfaces[id]), n / total)
+                Candidate(
+                    memory.register.entries.get(id)
+                    or Entity(id, memory.surfaces[id], listed=False),
+                    n / total,
+                )
                 for id, n in sorted(counts.items(), key=lambda item: (-item[1], item[0]))
             )
             suggestions[document.id, index] = Suggestion(candidates, nil, nil)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from linking.evaluation import metrics
@@ -25,11 +25,13 @@ class Link:
     surface: str
     type: str
     identifier: str
-    """A QID or NIL."""
+    """A QID or NIL; empty for an entry that nobody has looked up."""
     label: str = ""
     score: float | None = None
     ranking: tuple[str, ...] | None = None
     """The candidates' ids, best first."""
+    entry: str = ""
+    """The key of the register entry, if it is one."""
 
     @property
     def span(self) -> tuple[str, int, int]:
@@ -55,11 +57,12 @@ def predicted_links(documents: Iterable[Document], suggestions: Suggestions) -> 
         for index, m in enumerate(d.mentions):
             suggestion = suggestions[d.id, index]
             entity, score = suggestion.answer()
-            id, label = (entity.id, entity.label) if entity else (NIL, "")
-            ranking = tuple(candidate.entity.id for candidate in suggestion.candidates)
-            links.append(
-                Link(d.id, m.start, m.end, d.surface(m), m.type, id, label, score, ranking)
-            )
+            link = Link(d.id, m.start, m.end, d.surface(m), m.type, NIL, score=score)
+            if entity:
+                identifier = entity.item or (NIL if entity.not_in_wikidata else "")
+                link = replace(link, identifier=identifier, label=entity.label, entry=entity.id)
+            ranking = tuple(c.entity.id for c in suggestion.candidates)
+            links.append(replace(link, ranking=ranking))
     return links
 
 

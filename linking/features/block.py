@@ -1,7 +1,7 @@
 """How features are declared."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from enum import Enum
 from typing import Self
 
@@ -14,7 +14,11 @@ UNKNOWN = math.nan
 MARGIN = "margin"
 """Adds a column with the feature's lead over the best rival option."""
 RAISES, LOWERS = "raises", "lowers"
-"""A higher value may only raise, or only lower, a score, whatever a few examples suggest."""
+"""A higher value may only raise, or only lower, a score, whatever a few examples suggest.
+
+Counts of decisions need RAISES. They leave out the document that is learned from, so the right
+answer's count is one short, and free trees would learn to spot that.
+"""
 
 
 class Evidence(Enum):
@@ -38,10 +42,13 @@ class Evidence(Enum):
     DESCRIPTION = "Its description against the passage"
     CORPUS = "Likeness to the project's other entities"
     ENCODER = "The encoder"
+    REGISTER = "The register"
+    CORRESPONDENTS = "The correspondents and the place of writing"
+    RELATIONS = "The register's relations and notes"
     MENTION = "The form of the mention"
 
 
-class Block(Struct, frozen=True, gc=False):
+class Block(Struct, gc=False):
     """Features that are computed together. Each is `Annotated[float, Evidence, *marks]`."""
 
     @classmethod
@@ -60,6 +67,10 @@ class Block(Struct, frozen=True, gc=False):
 
 def has_type(types: Collection[str], kind: str) -> float:
     return kind in types if any(types) else UNKNOWN
+
+
+def share(words: set[str], among: Iterable[str]) -> float:
+    return len(words.intersection(among)) / len(words) if words else UNKNOWN
 
 
 def signed_log(years: float) -> float:

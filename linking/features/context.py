@@ -1,7 +1,6 @@
 """Features from the rest of the document, from the other documents and from the encoder."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
 from typing import Annotated, Self
 
 from msgspec.structs import replace
@@ -16,6 +15,7 @@ from linking.features.block import (
     UNKNOWN,
     Block,
     Evidence,
+    share,
     signed_log,
 )
 from linking.records import NIL
@@ -63,9 +63,9 @@ class DocumentFeatures(Block, kw_only=True):
             latest_of_type=id == around.latest,
             correspondent=around.corresponds(profile),
             author_beside=authored or not around.close_stems.isdisjoint(traits),
-            name_in_passage=_share(label - around.own_stems, around.passage),
-            name_in_document=_share(label - around.own_stems, span.context.stems),
-            name_in_title=_share(label, span.context.title),
+            name_in_passage=share(label - around.own_stems, around.passage),
+            name_in_document=share(label - around.own_stems, span.context.stems),
+            name_in_title=share(label, span.context.title),
             description_in_passage=len((traits - label) & around.passage) if traits else UNKNOWN,
             years_from_neighbours=round(signed_log(abs(profile.begin - around.era)))
             if profile.begin and around.era
@@ -77,15 +77,12 @@ class DocumentFeatures(Block, kw_only=True):
         return cls(decided_same_name=span.around.same_name(NIL)), cls()
 
 
-def _share(words: set[str], among: Iterable[str]) -> float:
-    return len(words.intersection(among)) / len(words) if words else UNKNOWN
-
-
 class CorpusFeatures(Block, kw_only=True):
     """Likeness to the entities that the other documents speak of."""
 
     recurrence: Annotated[float, Evidence.CORPUS]
     """The other documents of the batch that hold this name."""
+    living: Annotated[float, Evidence.CORPUS]
     resolved_elsewhere: Annotated[float, Evidence.CORPUS, RAISES] = 0
     author_known: Annotated[float, Evidence.CORPUS, RAISES, MARGIN] = UNKNOWN
     """Its description, or its list of authors, names a person whom the texts name."""
@@ -108,6 +105,7 @@ class CorpusFeatures(Block, kw_only=True):
         fuller = [name for name in corpus.guessed.get(profile.id, ()) if len(name) > len(span.name)]
         return cls(
             recurrence=corpus.recurrence(span.name),
+            living=corpus.living,
             resolved_elsewhere=max((overlap(span.name, name)[0] for name in fuller), default=0),
             author_known=authored,
             commonest_trait=commonest,
@@ -117,7 +115,8 @@ class CorpusFeatures(Block, kw_only=True):
 
     @classmethod
     def closing(cls, span: Span) -> tuple[Self, Self]:
-        row = cls(recurrence=span.around.corpus.recurrence(span.name))
+        corpus = span.around.corpus
+        row = cls(recurrence=corpus.recurrence(span.name), living=corpus.living)
         return row, row
 
 
@@ -128,8 +127,10 @@ class EncoderFeatures(Block, kw_only=True):
     nearness: Annotated[float, Evidence.ENCODER, RAISES, MARGIN] = UNKNOWN
     """The distance turned into a likeness, so that it can have a margin."""
     description_cosine: Annotated[float, Evidence.DESCRIPTION, MARGIN] = UNKNOWN
-    milieu_cosine: Annotated[float, Evidence.CORPUS, MARGIN] = UNKNOWN
+    corpus_cosine: Annotated[float, Evidence.CORPUS, MARGIN] = UNKNOWN
     """The likeness of its description to those of the project's most similar entities."""
+    context_fit: Annotated[float, Evidence.DESCRIPTION, RAISES, MARGIN] = UNKNOWN
+    """From the trained comparison of the mention in its passage with the description."""
     distance_min: Annotated[float, Evidence.ENCODER] = UNKNOWN
     distance_max: Annotated[float, Evidence.ENCODER] = UNKNOWN
     distance_mean: Annotated[float, Evidence.ENCODER] = UNKNOWN
@@ -147,7 +148,14 @@ class EncoderFeatures(Block, kw_only=True):
             first_hit_lead=span.first_hit_lead,
         )
         rows = [
-            replace(whole, distance=d, nearness=1 / (2 + d), description_cosine=a, milieu_cosine=b)
+            replace(
+                whole,
+                distance=d,
+                nearness=1 / (2 + d),
+                description_cosine=a,
+                corpus_cosine=b,
+                context_fit=span.fits.get(profile.id, UNKNOWN),
+            )
             for profile in span.options
             for d in [span.distances.get(profile.id, UNKNOWN)]
             for a, b in [span.cosines.get(profile.id, (UNKNOWN, UNKNOWN))]

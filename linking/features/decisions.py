@@ -20,9 +20,6 @@ from linking.features.block import (
 )
 from linking.records import NIL
 
-_REGISTERED = 0.9
-"""What an entry in the register counts for before anyone has chosen it: nearly one decision."""
-
 
 class HistoryFeatures(Block, kw_only=True):
     name_count: Annotated[float, Evidence.SAME_NAME, RAISES] = 0
@@ -31,16 +28,16 @@ class HistoryFeatures(Block, kw_only=True):
     typed_share: Annotated[float, Evidence.SAME_NAME, RAISES, MARGIN] = 0
     name_recency: Annotated[float, Evidence.NEAR_DATE, MARGIN] = UNKNOWN
     """Nearness in date of this answer to this name: 1 on the same day, falling towards 0."""
-    entity_count: Annotated[float, Evidence.USE, MARGIN] = 0
+    entity_count: Annotated[float, Evidence.USE, RAISES, MARGIN] = 0
     entity_type_share: Annotated[float, Evidence.USE] = UNKNOWN
     similar_forward: Annotated[float, Evidence.SIMILAR_NAMES] = 0
     similar_backward: Annotated[float, Evidence.SIMILAR_NAMES] = 0
-    similar_vote: Annotated[float, Evidence.SIMILAR_NAMES, MARGIN] = 0
+    similar_vote: Annotated[float, Evidence.SIMILAR_NAMES, RAISES, MARGIN] = 0
     rejections: Annotated[float, Evidence.REJECTIONS, LOWERS] = 0
 
     @classmethod
     def of(cls, span: Span, profile: EntityProfile) -> Self:
-        return cls._of(span, profile.id)
+        return cls() if profile.id in span.contradicted else cls._of(span, profile.id)
 
     @classmethod
     def closing(cls, span: Span) -> tuple[Self, Self]:
@@ -62,7 +59,7 @@ class HistoryFeatures(Block, kw_only=True):
             typed_count=typed,
             typed_share=typed / (history.typed_total + rejections + 1),
             name_recency=history.recency(answer) if count else UNKNOWN,
-            entity_count=uses or (_REGISTERED if answer in history.similar else 0),
+            entity_count=uses,
             entity_type_share=as_type / uses if uses and span.kind else UNKNOWN,
             similar_forward=forward,
             similar_backward=backward,
@@ -85,14 +82,14 @@ class PrecedentFeatures(Block, kw_only=True):
     entity_words_beside: Annotated[float, Evidence.PASSAGES] = UNKNOWN
     entity_passage: Annotated[float, Evidence.PASSAGES] = UNKNOWN
     entity_company: Annotated[float, Evidence.PASSAGES] = UNKNOWN
-    beside_share: Annotated[float, Evidence.TOGETHER, MARGIN] = 0
+    beside_share: Annotated[float, Evidence.TOGETHER, RAISES, MARGIN] = 0
     """How often it stood next to the entity that it stands next to here."""
-    together: Annotated[float, Evidence.TOGETHER] = 0
+    together: Annotated[float, Evidence.TOGETHER, RAISES] = 0
     """How often the neighbouring entities' documents hold it too."""
 
     @classmethod
     def of(cls, span: Span, profile: EntityProfile) -> Self:
-        return cls._of(span, profile.id)
+        return cls() if profile.id in span.contradicted else cls._of(span, profile.id)
 
     @classmethod
     def closing(cls, span: Span) -> tuple[Self, Self]:

@@ -8,14 +8,15 @@ from linking.candidates.catalogue import EntityProfile
 from linking.candidates.generation import Span
 from linking.candidates.history import recency
 from linking.features.block import (
+    LOWERS,
     MARGIN,
+    RAISES,
     UNKNOWN,
     Block,
     Evidence,
     has_type,
     signed_log,
 )
-from linking.records import is_qid
 
 CANDIDATE, NOT_IN_WIKIDATA, NOT_FOUND = range(3)
 """The kinds of option. Each mention's last two options are the last two kinds."""
@@ -42,13 +43,13 @@ class EntityFeatures(Block, kw_only=True):
     @classmethod
     @lru_cache(maxsize=20_000)
     def _of(cls, profile: EntityProfile) -> Self:
-        entity, id = profile.entity, profile.id
+        entity, id = profile.entity, profile.entity.item
         return cls(
             is_person=has_type(entity.types, "PER"),
             is_place=has_type(entity.types, "LOC"),
             is_organisation=has_type(entity.types, "ORG"),
             is_work=has_type(entity.types, "WORK"),
-            item_number=round(3 * math.log10(int(id[1:]))) / 3 if is_qid(id) else UNKNOWN,
+            item_number=round(3 * math.log10(int(id[1:]))) / 3 if id else UNKNOWN,
             sitelinks=UNKNOWN if entity.sitelinks is None else entity.sitelinks.bit_length(),
             aliases=min(len(entity.aliases), 7).bit_length() if profile.names else UNKNOWN,
             described=bool(entity.description),
@@ -62,6 +63,9 @@ class CompatibilityFeatures(Block, kw_only=True):
     time_delta: Annotated[float, Evidence.DATES] = UNKNOWN
     """Years from the entity's beginning to the document, on a signed logarithmic scale."""
     since_end: Annotated[float, Evidence.DATES] = UNKNOWN
+    alive: Annotated[float, Evidence.DATES, RAISES, MARGIN] = UNKNOWN
+    contradicted: Annotated[float, Evidence.DATES, LOWERS] = 0
+    """It was chosen in a time to which it belonged, and this document is of another."""
     newness: Annotated[float, Evidence.DATES, MARGIN] = UNKNOWN
     """How lately it began, if it existed at the time: which of many cabinets is in office."""
 
@@ -76,6 +80,8 @@ class CompatibilityFeatures(Block, kw_only=True):
             type_match=has_type(profile.entity.types, span.kind) if span.kind else UNKNOWN,
             time_delta=signed_log(period[1] - begin) if period and begin else UNKNOWN,
             since_end=signed_log(period[0] - end) if period and end else UNKNOWN,
+            alive=profile.is_alive(period[0]) if period else UNKNOWN,
+            contradicted=profile.id in span.contradicted,
             newness=newness,
         )
 

@@ -13,7 +13,7 @@ import numpy as np
 from msgspec.structs import astuple
 
 from linking.candidates.generation import Span
-from linking.features import context, decisions, entity, mention
+from linking.features import context, decisions, entity, mention, register
 from linking.features.block import LOWERS, MARGIN, RAISES, Block, Evidence
 from linking.features.choices import Choices
 
@@ -54,6 +54,8 @@ FIRST = Layout(
     entity.EntityFeatures,
     entity.CompatibilityFeatures,
     decisions.HistoryFeatures,
+    register.RegisterFeatures,
+    register.LetterFeatures,
 )
 SECOND = Layout(
     *FIRST.blocks,
@@ -62,5 +64,6 @@ SECOND = Layout(
     context.DocumentFeatures,
     context.CorpusFeatures,
     context.EncoderFeatures,
+    register.RelationFeatures,
 )
-OPTION = SECOND.names.index("option")
+OPTION, SOURCE = SECOND.names.index("option"), SECOND.names.index("source")

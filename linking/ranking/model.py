@@ -13,23 +13,12 @@ import numpy as np
 from linking.errors import DelicateError, OutdatedModel
 from linking.features.layout import FIRST, SECOND
 from linking.files import replacing
+from linking.folds import FOLDS
 from linking.ranking.trees import Forest
-from linking.records import Document
 
-FORMAT = 1
+FORMAT = 2
 """Raise it when a feature changes its meaning, so that projects retrain their models."""
-FOLDS = 3
 BASE = Path(__file__).parents[1] / "data" / "ranker.npz"
-
-
-def fold_of(document: Document) -> int:
-    """Which member of every model must not learn from a document.
-
-    It follows from the opening words, so it is the same in every project and version, and
-    copies of one text stay together.
-    """
-    opening = "".join(document.text[:400].split())[:120]
-    return hashlib.sha256(opening.encode(errors="replace")).digest()[0] % FOLDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +48,8 @@ class Model:
         arrays = {}
         for index, forest in enumerate((self.shortlist, *self.members)):
             arrays[f"splits{index}"], arrays[f"values{index}"] = forest.splits, forest.values
-        header = {"format": FORMAT, "provisional": self.provisional}
-        header |= {"features": SECOND.names, "shortlist": FIRST.names}
+        columns = {"features": SECOND.names, "shortlist": FIRST.names}
+        header = {"format": FORMAT, "provisional": self.provisional, **columns}
         arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
         arrays["checksum"] = _checksum(arrays)
         try:
@@ -93,9 +82,8 @@ class Model:
         shortlist, *members = (
             Forest(arrays[f"splits{index}"], arrays[f"values{index}"]) for index in range(FOLDS + 1)
         )
-        first = header.get("shortlist") or [name for name in names if name in FIRST.names]
         return cls(
-            shortlist.reindexed([FIRST.names.index(name) for name in first]),
+            shortlist.reindexed([FIRST.names.index(name) for name in header["shortlist"]]),
             tuple(m.reindexed([SECOND.names.index(name) for name in names]) for m in members),
             header["provisional"],
         )

@@ -10,6 +10,7 @@ from linking.candidates.catalogue import EntityProfile
 from linking.candidates.document import DocumentContext
 from linking.features.block import Evidence
 from linking.features.layout import SECOND
+from linking.features.register import LISTED
 
 _REASONS = 3
 _NOTICEABLE = 0.25
@@ -33,6 +34,8 @@ def _name(s: _Subject) -> str | None:
     v = s.values
     if not s.profile.names:
         return None
+    if not s.helped and v["gender_fit"] < 0:
+        return "the title does not suit this person"
     if not s.helped:
         return "another candidate's name fits better" if v["match_margin"] < 0 else None
     for holds, words in (
@@ -92,9 +95,45 @@ def _in_project(s: _Subject) -> str | None:
         return (
             "never chosen in this project" if s.values["entity_count_margin"] < count == 0 else None
         )
-    if count >= 1:
-        return f"chosen in {_counted(count, 'other document')} of this project"
-    return "is in the project's register" if count else None
+    return f"chosen in {_counted(count, 'other document')} of this project" if count else None
+
+
+def _in_register(s: _Subject) -> str | None:
+    if s.values["source"] == LISTED:
+        return "is in the project's register" if s.helped else None
+    return None if s.helped or s.values["best_entry"] < 0.5 else "is not in the project's register"
+
+
+def _first(s: _Subject, *tests: tuple[str, float, str]) -> str | None:
+    """The words for the first feature that is above its threshold."""
+    return next(
+        (words for name, least, words in tests if s.helped and s.values[name] > least), None
+    )
+
+
+def _in_letter(s: _Subject) -> str | None:
+    return _first(
+        s,
+        ("is_sender", 0, "wrote this letter"),
+        ("is_addressee", 0, "received this letter"),
+        ("is_place_of_letter", 0, "the letter was written there or sent there"),
+        ("name_with_least", 0.3, "these correspondents have used this name for it"),
+        ("recent_with", 0.28, "these correspondents spoke of it within a year"),
+        ("entity_with_least", 0, "named in other letters of these correspondents"),
+    )
+
+
+def _related(s: _Subject) -> str | None:
+    return _first(
+        s,
+        ("described_as", 0, "its entry describes it with this word"),
+        ("related_to_sender", 0, "the register relates it to the sender"),
+        ("related_to_addressee", 0, "the register relates it to the addressee"),
+        ("related_to_neighbour", 0, "the register relates it to a neighbouring name"),
+        ("related_in_document", 0, "the register relates it to another name in this document"),
+        ("related_to_place", 0, "the register relates it to the place of writing"),
+        ("family_name", 0, "has a correspondent's surname"),
+    )
 
 
 def _in_document(s: _Subject) -> str | None:
@@ -125,7 +164,7 @@ def _fame(s: _Subject) -> str | None:
 
 def _when(feature: str, words: str, least: float = 0.0) -> Callable[[_Subject], str | None]:
     """A reason that speaks for a candidate whenever a feature is high enough."""
-    return lambda s: words if s.helped and s.values[feature] > least else None
+    return lambda s: _first(s, (feature, least, words))
 
 
 def _rejected(s: _Subject) -> str | None:
@@ -153,13 +192,16 @@ _PHRASES: dict[Evidence, Callable[[_Subject], str | None]] = {
     Evidence.MORE_NAME: _when("name_in_document", "more of its name appears in this document"),
     Evidence.DESCRIPTION: _when("described", "its description suits the passage"),
     Evidence.CORPUS: _when("mean_trait", "resembles the other entities in these texts", 0.2),
+    Evidence.REGISTER: _in_register,
+    Evidence.CORRESPONDENTS: _in_letter,
+    Evidence.RELATIONS: _related,
     Evidence.ENCODER: _when("nearness", "among the encoder's nearest entities", 1 / 3),
 }
 _GROUPING = np.zeros((len(SECOND.names), len(_PHRASES)))
 for _index, _evidence in enumerate(_PHRASES):
     _GROUPING[SECOND.columns[_evidence], _index] = 1
 # For a candidate chosen for this very name, these features all tell of those same decisions.
-_SAME_DECISIONS = "similar_", "entity_count", "date_vote", "order_vote"
+_SAME_DECISIONS = "similar_", "entity_count", "date_vote", "order_vote", "word_vote", "words_known"
 _BY_NAME = _GROUPING.copy()
 _BY_NAME[[name.startswith(_SAME_DECISIONS) for name in SECOND.names]] = _GROUPING[
     SECOND.names.index("name_count")

@@ -8,48 +8,8 @@ import numpy as np
 from sklearn._loss.loss import HalfBinomialLoss
 from sklearn.ensemble import HistGradientBoostingRegressor
 
-from linking.features.choices import Choices
 from linking.ranking.trees import LEAVES, SPLIT, Forest
-
-
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """Mentions to learn from. The last three arrays have one entry for each."""
-
-    choices: Choices
-    right: np.ndarray
-    """The position of the right option in its group."""
-    weights: np.ndarray
-    folds: np.ndarray
-
-    @classmethod
-    def join(cls, parts: Sequence["Examples"]) -> "Examples":
-        return cls(
-            Choices.join([part.choices for part in parts]),
-            np.concatenate([part.right for part in parts]),
-            np.concatenate([part.weights for part in parts]),
-            np.concatenate([part.folds for part in parts]),
-        )
-
-    @property
-    def right_rows(self) -> np.ndarray:
-        return self.choices.starts + self.right
-
-    def select(self, mask: np.ndarray) -> "Examples":
-        return Examples(
-            self.choices.select(mask), self.right[mask], self.weights[mask], self.folds[mask]
-        )
-
-    def first(self, count: int) -> "Examples":
-        """The leading examples, without a copy of their rows."""
-        sizes = self.choices.sizes[:count]
-        choices = Choices(self.choices.rows[: sizes.sum()], sizes)
-        return Examples(choices, self.right[:count], self.weights[:count], self.folds[:count])
-
-    def loss(self, scores: np.ndarray) -> float:
-        """The weighted negative log-likelihood of the right options."""
-        chance = self.choices.softmax(scores)[self.right_rows]
-        return float(-self.weights @ np.log(np.maximum(chance, 1e-12)))
+from linking.training.examples import Examples
 
 
 @dataclass(frozen=True)
@@ -66,11 +26,13 @@ class Parameters:
 class _SoftmaxLoss(HalfBinomialLoss):
     """Cross-entropy among the options of each mention, continuing from given scores."""
 
-    def __init__(self, examples: Examples, start: np.ndarray) -> None:
+    def __init__(self, examples: Examples, start: np.ndarray | None) -> None:
         super().__init__()
-        self._choices = examples.choices
+        self._examples = examples
         self._weights = examples.choices.spread(examples.weights)
-        self._start = start
+        self._start = 0 if start is None else start
+        # Where the answer is open, a model that is being continued is held to what it believed.
+        self._targets = None if start is None else examples.targets(start)
 
     def __deepcopy__(self, memo: dict) -> "_SoftmaxLoss":
         return self
@@ -86,8 +48,10 @@ class _SoftmaxLoss(HalfBinomialLoss):
         hessian_out: np.ndarray,
         **unused: Any,
     ) -> tuple[np.ndarray, np.ndarray]:
-        chance = self._choices.softmax(self._start + raw_prediction.ravel())
-        gradient_out[:] = (self._weights * (chance - y_true)).reshape(gradient_out.shape)
+        scores = self._start + raw_prediction.ravel()
+        chance = self._examples.chances(scores)
+        targets = self._examples.targets(scores) if self._targets is None else self._targets
+        gradient_out[:] = (self._weights * (chance - targets)).reshape(gradient_out.shape)
         hessian_out[:] = (self._weights * chance * (1 - chance) + 1e-6).reshape(hessian_out.shape)
         return gradient_out, hessian_out
 
@@ -109,10 +73,8 @@ def grow(
     varied = np.flatnonzero(highest > lowest)
     if not len(varied):
         return Forest.empty()
-    right = np.zeros(len(rows))
-    right[examples.right_rows] = 1
     booster = HistGradientBoostingRegressor(
-        loss=_SoftmaxLoss(examples, np.zeros(len(rows)) if start is None else start),
+        loss=_SoftmaxLoss(examples, start),
         max_iter=parameters.trees,
         learning_rate=parameters.learning_rate,
         max_depth=parameters.depth,
@@ -124,7 +86,7 @@ def grow(
         monotonic_cst=np.asarray(directions)[varied],
         early_stopping=False,
         random_state=seed,
-    ).fit(rows[:, varied], right)
+    ).fit(rows[:, varied], np.zeros(len(rows)))
     trees = [_plain_tree(tree.nodes, varied) for (tree,) in booster._predictors]
     return Forest(np.array([splits for splits, _ in trees]), np.array([v for _, v in trees]))
 

@@ -1,7 +1,7 @@
 """Retraining on a project's decisions, without ever making the model worse."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from random import Random
 from typing import Any
 
@@ -12,20 +12,24 @@ from linking.candidates.memory import Memory
 from linking.errors import DelicateError
 from linking.evaluation import metrics
 from linking.features.entity import NOT_FOUND, NOT_IN_WIKIDATA
-from linking.features.layout import OPTION, SECOND
+from linking.features.layout import OPTION, SECOND, SOURCE
+from linking.features.register import OUTSIDE
+from linking.folds import FOLDS
 from linking.linker import Key, Linker
 from linking.progress import Progress, silent
-from linking.ranking.model import FOLDS, Model
+from linking.ranking.model import Model
 from linking.ranking.trees import Forest
 from linking.records import Document, Entity
-from linking.training.boosting import Examples, Parameters, grow
+from linking.training.boosting import Parameters, grow
 from linking.training.examples import (
+    Examples,
     Judgement,
     already_decided,
     judgements,
     labelled,
     sample,
     undecided,
+    withheld,
 )
 from linking.training.validation import accuracy, answers, held_out_scores, importance
 
@@ -35,6 +39,8 @@ PARAMETERS = Parameters(
 TRIALS = 100
 CALIBRATED = 100
 """The judgements from which a project's probabilities are its own."""
+RELIABLE = 0.04
+"""The calibration error up to which they are no longer marked provisional."""
 _SEARCHED = 3000
 # How firmly the weights of the base model, of the project's trees and of the two closing options
 # are held where they begin, while the evidence is thin.
@@ -60,57 +66,68 @@ def train(
 ) -> Training:
     """Continue from the base model, and compare with the active one on held-out documents.
 
-    The register must hold no entry that was made for a mention: it would give the answer away.
     With `search`, the trees' hyper-parameters are the best of TRIALS random ones.
     """
     found = judgements(documents)
     if not found:
         raise DelicateError("There are no decisions to learn from yet.")
-    truth, memory = sample(found), Memory(documents, register)
-    examples = _examples(linker, [undecided(d) for d in documents], memory, truth, progress)
-    begun, rest = _under_review(documents, truth)
-    lessons = examples
-    if rest:
-        lessons = Examples.join([examples, _examples(linker, begun, memory, rest, progress)])
-        examples = lessons.first(len(truth))
+    truth = sample(found)
+    lessons = _lessons(linker, documents, Memory(documents, register), truth, progress)
+    examples = lessons.first(len(truth))
     weight = sum(judgement.weight for judgement in found.values())
-    base = [member.times(_reliance(weight)) for member in Model.base().members]
+    base = [member.times(_reliance(examples)) for member in Model.base().members]
     start = held_out_scores(base, lessons)
     parameters = _search(lessons, start, progress) if search else PARAMETERS
-    members = _calibrated(examples, base, _continue(lessons, start, parameters, progress))
+    members, scores = _calibrated(examples, base, _continue(lessons, start, parameters, progress))
     testable = len(set(examples.folds)) > 1
     before = accuracy(examples, held_out_scores(active.members, examples))
-    after = accuracy(examples, held_out_scores(members, examples))
+    after = accuracy(examples, scores)
     enough = testable and weight >= CALIBRATED
     if not testable:
         reason = "The decisions lie in too few documents to test a new model on."
     elif after >= before:
         reason = f"It is right on {after:.1%} of held-out decisions, against {before:.1%}."
     elif active.provisional and enough:
-        members, after = _tempered(examples, active.members), before
+        (members, scores), after = _calibrated(examples, active.members), before
         reason = "New trees did not help, so it is the active model, calibrated on this project."
     else:
         reason = f"It is right on only {after:.1%} of held-out decisions, against {before:.1%}."
     progress("Measuring", 0, 0)
-    report = {
+    report: dict[str, Any] = {
         "decisions": sum(m.answer is not None for d in documents for m in d.mentions),
         "judgements": round(weight, 1),
         "documents": sum(any(m.answer is not None for m in d.mentions) for d in documents),
         "parameters": asdict(parameters),
     }
-    report |= _measured(examples, members, before) if testable else _UNMEASURED
-    model = Model(Model.base().shortlist, members, provisional=not enough)
+    report |= _measured(examples, members, scores, before) if testable else _UNMEASURED
+    # The error of a sample exceeds the true one by about 1 / sqrt(n).
+    report["provisional"] = not enough or report["calibration_error"] > RELIABLE + weight**-0.5
+    model = Model(Model.base().shortlist, members, report["provisional"])
     return Training(model, testable and after >= before, reason, report)
 
 
-def _under_review(
-    documents: Sequence[Document], truth: dict[Key, Judgement]
-) -> tuple[list[Document], dict[Key, Judgement]]:
-    """Some documents half decided, as during review, and their mentions that are still open."""
-    chance = Random(0)
-    begun = [undecided(d, shown) for d in documents if (shown := already_decided(d, chance))]
-    keys = ((d.id, at) for d in begun for at, m in enumerate(d.mentions) if m.answer is None)
-    return begun, {key: truth[key] for key in keys if key in truth}
+def _lessons(
+    linker: Linker,
+    documents: Sequence[Document],
+    memory: Memory,
+    truth: dict[Key, Judgement],
+    progress: Progress,
+) -> Examples:
+    """Each judgement as a new document would meet it, and then some in harder circumstances."""
+    # A list that holds little but what the documents name will not hold the next new name.
+    memory.withheld = withheld(memory, documents, share=1 - 4 * memory.unused(""))
+    plain = _examples(linker, [undecided(d) for d in documents], memory, truth, progress)
+    # Some are half decided, as during review. Others name things that the register lacks.
+    chance, again = Random(0), []
+    memory.withheld = withheld(memory, documents, share=1)
+    for document in documents:
+        if shown := already_decided(document, chance):
+            again.append(undecided(document, shown))
+            memory.withheld[document.id] -= {document.mentions[at].answer for at in shown}
+    keys = ((d.id, at) for d in again for at, m in enumerate(d.mentions) if m.answer is None)
+    if rest := {key: truth[key] for key in keys if key in truth}:
+        return Examples.join([plain, _examples(linker, again, memory, rest, progress)])
+    return plain
 
 
 def _examples(
@@ -122,12 +139,15 @@ def _examples(
 ) -> Examples:
     shortlist = Model.base().shortlist
     batches = linker.describe(documents, memory, shortlist, truth, progress)
-    return Examples.join([labelled(spans, choices, truth) for spans, choices in batches])
+    return Examples.join(
+        [labelled(spans, choices, truth, memory.register.entries) for spans, choices in batches]
+    )
 
 
-def _reliance(judged: float) -> float:
-    """The weight of the base model: whole at first, and less as a project can speak for itself."""
-    return 1 - 0.7 * judged / (judged + 700)
+def _reliance(examples: Examples) -> float:
+    """The weight of the base model, which falls as a project shows how it picks new items."""
+    judged = examples.weights @ (examples.choices.rows[examples.right_rows, SOURCE] == OUTSIDE)
+    return 1 - 0.7 * judged / (judged + 150)
 
 
 _UNMEASURED: dict[str, Any] = {
@@ -137,8 +157,9 @@ _UNMEASURED: dict[str, Any] = {
 }
 
 
-def _measured(examples: Examples, members: Sequence[Forest], before: float) -> dict[str, Any]:
-    scores = held_out_scores(members, examples)
+def _measured(
+    examples: Examples, members: Sequence[Forest], scores: np.ndarray, before: float
+) -> dict[str, Any]:
     outcome = *answers(examples, scores), examples.weights
     return {
         "held_out": len(examples.right),
@@ -165,38 +186,38 @@ def _continue(
 
 
 def _calibrated(
-    examples: Examples, base: Sequence[Forest], own: Sequence[Forest]
-) -> tuple[Forest, ...]:
-    """Weigh base and project trees so that held-out decisions are as likely as can be."""
+    examples: Examples, base: Sequence[Forest], own: Sequence[Forest] = ()
+) -> tuple[tuple[Forest, ...], np.ndarray]:
+    """Weigh the trees so that held-out decisions are as likely as can be.
+
+    Also gives each example's scores under weights that were fitted without its fold.
+    """
     closing = [Forest.where(OPTION, option) for option in (NOT_IN_WIKIDATA, NOT_FOUND)]
-    parts = [base, own, *([forest] * FOLDS for forest in closing)]
-    weights = _weights(examples, [held_out_scores(part, examples) for part in parts])
-    return tuple(
+    parts = [base, own, *([forest] * FOLDS for forest in closing)] if own else [base]
+    scores = np.column_stack([held_out_scores(part, examples) for part in parts])
+    unseen, folds = np.zeros(len(scores)), examples.choices.spread(examples.folds)
+    for fold in range(FOLDS):
+        others = replace(examples, weights=examples.weights * (examples.folds != fold))
+        unseen[folds == fold] = scores[folds == fold] @ _weights(others, scores)
+    weights = _weights(examples, scores)
+    members = tuple(
         Forest.sum([part[fold].times(weight) for part, weight in zip(parts, weights, strict=True)])
         for fold in range(FOLDS)
     )
+    return members, unseen
 
 
-def _tempered(examples: Examples, members: Sequence[Forest]) -> tuple[Forest, ...]:
-    """The same order of candidates, with probabilities that fit the project."""
-    (weight,) = _weights(examples, [held_out_scores(members, examples)])
-    return tuple(member.times(weight) for member in members)
-
-
-def _weights(examples: Examples, parts: list[np.ndarray]) -> list[float]:
-    scores, choices = np.column_stack(parts), examples.choices
-    neutral, firmness = np.array([1, 0.8, 0, 0])[: len(parts)], _FIRMNESS[: len(parts)]
-    weights, wanted = (
-        choices.spread(examples.weights),
-        examples.weights @ scores[examples.right_rows],
-    )
+def _weights(examples: Examples, scores: np.ndarray) -> list[float]:
+    parts = scores.shape[1]
+    neutral, firmness = np.array([1, 0.8, 0, 0])[:parts], _FIRMNESS[:parts]
+    weights, targets = examples.choices.spread(examples.weights), examples.targets(scores[:, 0])
 
     def cost(mix: np.ndarray) -> tuple[float, np.ndarray]:
         pull = firmness * (mix - neutral)
-        expected = (weights * choices.softmax(scores @ mix)) @ scores
-        return examples.loss(scores @ mix) + pull @ (mix - neutral) / 2, expected - wanted + pull
+        slope = (weights * (examples.chances(scores @ mix) - targets)) @ scores
+        return examples.loss(scores @ mix, targets) + pull @ (mix - neutral) / 2, slope + pull
 
-    bounds = [(0.3, 2), (0, 2), (-4, 4), (-4, 4)][: len(parts)]
+    bounds = [(0.3, 2), (0, 2), (-4, 4), (-4, 4)][:parts]
     return minimize(cost, neutral, jac=True, bounds=bounds).x.tolist()
 
 
@@ -224,5 +245,6 @@ def _search(examples: Examples, start: np.ndarray, progress: Progress) -> Parame
     for done, trial in enumerate(trials):
         progress("Searching for parameters", done, len(trials))
         forest = grow(learning, trial, SECOND.directions, learn_start)
-        losses.append(testing.loss(test_start + forest.score(testing.choices.rows)))
+        scores = test_start + forest.score(testing.choices.rows)
+        losses.append(testing.loss(scores, testing.targets(test_start)))
     return trials[int(np.argmin(losses))]

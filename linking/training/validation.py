@@ -1,14 +1,15 @@
 """Testing a model on documents that it has not learned from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from linking.features.choices import Choices
-from linking.features.entity import NOT_FOUND
+from linking.features.entity import NOT_FOUND, NOT_IN_WIKIDATA
 from linking.features.layout import OPTION, SECOND
 from linking.ranking.trees import Forest
-from linking.training.boosting import Examples
+from linking.training.examples import Examples
 
 _PERMUTED = 1500
 
@@ -25,10 +26,14 @@ def held_out_scores(members: Sequence[Forest], examples: Examples) -> np.ndarray
 def answers(examples: Examples, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The probability of each example's best answer, and whether it is right.
 
-    "Not found" is no answer, so a mention whose entity was not retrieved is always wrong.
+    "Not found" is no answer, so a mention whose entity was not retrieved is always wrong. Nor is
+    "not in Wikidata", unless somebody has concluded it of a name in these examples.
     """
-    choices = examples.choices
-    best = choices.best(np.where(choices.rows[:, OPTION] == NOT_FOUND, -np.inf, scores))
+    choices, option = examples.choices, examples.choices.rows[:, OPTION]
+    barred = option == NOT_FOUND
+    if not (option[examples.right_rows] == NOT_IN_WIKIDATA).any():
+        barred |= (option == NOT_IN_WIKIDATA) & choices.spread(choices.sizes > 2)
+    best = choices.best(np.where(barred, -np.inf, scores))
     return choices.softmax(scores)[best], best == examples.right_rows
 
 
@@ -51,6 +56,6 @@ def importance(members: Sequence[Forest], examples: Examples) -> list[dict[str, 
     for evidence, columns in SECOND.columns.items():
         shuffled = rows.copy()
         shuffled[:, columns] = rows[:, columns][order]
-        spoilt = Examples(Choices(shuffled, sizes), some.right, some.weights, some.folds)
+        spoilt = replace(some, choices=Choices(shuffled, sizes))
         drops.append((whole - accuracy(some, held_out_scores(members, spoilt)), evidence.value))
     return [{"label": label, "drop": round(drop, 4)} for drop, label in sorted(drops, reverse=True)]

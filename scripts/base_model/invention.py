@@ -15,6 +15,7 @@ from linking.records import Document, Entity, Mention, year_of
 from linking.text import fold
 
 _DOCUMENTS = 70
+_NAMESAKES = 120
 _FAMOUS = 4000
 _SMALLEST_CIRCLE = 150
 _SHARES = 5, 3, 4, 2, 4, 1.5, 1
@@ -31,6 +32,39 @@ def invented_corpora(kb: KnowledgeBase, count: int) -> Iterator[list[Document]]:
         year = max(born[int(len(born) * chance.uniform(0.5, 0.95))] + 40, 1600)
         pools = _pools(circle, year, by_type, by_author)
         yield [_document(f"{number}/{at:03}", year, pools, chance) for at in range(_DOCUMENTS)]
+
+
+def namesake_corpora(
+    kb: KnowledgeBase, count: int
+) -> Iterator[tuple[list[Document], list[Document]]]:
+    """Pairs of corpora in which a surname means whoever bore it at the time.
+
+    The first of a pair serves as decisions for the second. Some of its people are still meant.
+    """
+    chance, families = random.Random(0), defaultdict(list)
+    for entity in kb.base_entities():
+        if (
+            "PER" in entity.types
+            and entity.end_date
+            and _year(entity) < 1950
+            and " " in entity.label
+        ):
+            families[entity.label.rpartition(" ")[2]].append(entity)
+    shared = [(name, people) for name, people in families.items() if 1 < len(people) < 6]
+    for number in range(count):
+        pair: tuple[list[Document], list[Document]] = [], []
+        for at, (name, people) in enumerate(chance.sample(shared, _NAMESAKES)):
+            first, second = chance.sample(people, 2)
+            if abs(_year(first) - _year(second)) < 50:
+                continue
+            remembered = _year(first) < _year(second) and chance.random() < 0.1
+            for side, (person, alive) in enumerate(
+                [(first, first), (first if remembered else second, second)]
+            ):
+                year = (2 * (year_of(alive.end_date) or 0) + _year(alive)) // 3
+                mention = Mention(0, len(name), "PER", person.id)
+                pair[side].append(Document(f"{number}/{side}/{at}", name, (mention,), f"{year:04}"))
+        yield pair
 
 
 def _indexes(kb: KnowledgeBase) -> tuple[_Index, _Index, list[list[Entity]]]:

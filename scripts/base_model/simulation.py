@@ -16,12 +16,12 @@ import numpy as np
 from linking.candidates.memory import Memory
 from linking.candidates.names import name_of
 from linking.dense.retriever import DenseRetriever, Hits
+from linking.folds import fold_of
 from linking.kb import KnowledgeBase, Match
 from linking.linker import Key, Linker
-from linking.ranking.model import fold_of
 from linking.records import NIL, Document, Entity, is_qid
 from linking.training.examples import Judgement, already_decided, undecided
-from scripts.base_model.invention import invented_corpora
+from scripts.base_model.invention import invented_corpora, namesake_corpora
 
 _MISREAD = dict(zip("ceilnumrfsaothb", "ecliunntsfoarbh", strict=True))
 _FIELDS: dict[str, Any] = {
@@ -42,6 +42,11 @@ class Source:
         self.kb, self.dense = kb, dense
         self.matches: dict[tuple[str, str], list[Match]] = {}
         self.hits: dict[bytes, Hits] = {}
+
+    def linker(self, vectors: bool) -> Linker:
+        """One that lacks nothing."""
+        dense = _PoorerVectors(self, self.dense, set()) if self.dense and vectors else None
+        return Linker(_PoorerBase(self, set(), set(), 0, False), cast(DenseRetriever, dense))
 
 
 class _PoorerBase(KnowledgeBase):
@@ -105,6 +110,8 @@ class Episode:
     documents: list[Document]
     memory: Memory
     truth: dict[Key, Judgement]
+    entries: dict[str, Entity]
+    """The register, with the entries that the project lacks."""
 
 
 def episodes(corpus: Sequence[Document], sources: Sequence[Source], seed: int) -> Iterator[Episode]:
@@ -131,8 +138,10 @@ def invented_episodes(
 ) -> Iterator[Episode]:
     for seed, corpus in enumerate(invented_corpora(sources[0].kb, _INVENTED)):
         simulator, source = _Simulator(corpus, seed), sources[seed % len(sources)]
-        decided = 20 if seed % 4 == 3 else 0
-        yield simulator.episode("invented", source, corpus[:decided], corpus[decided:])
+        known = 20 if seed % 4 == 3 else 0
+        yield simulator.episode("invented", source, corpus[:known], corpus[known:])
+    for seed, (decided, asked) in enumerate(namesake_corpora(sources[0].kb, _INVENTED // 2)):
+        yield _Simulator(decided + asked, seed).episode("namesakes", sources[0], decided, asked)
 
 
 class _Simulator:
@@ -157,6 +166,10 @@ class _Simulator:
     ) -> Episode:
         chance = self.chance
         hidden, renamed = self._withheld(source, bool(decided), spoil)
+        register = (
+            self._register(source, decided, renamed) if spoil and chance.random() < 0.25 else {}
+        )
+        renamed |= {id.removeprefix("E"): id for id in register}
         noisy, undated, untyped = (spoil and chance.random() < share for share in (0.4, 0.15, 0.1))
 
         def recast(document: Document) -> Document:
@@ -189,7 +202,8 @@ class _Simulator:
         dense = None
         if source.dense and chance.random() >= 0.3 * spoil:
             dense = cast(DenseRetriever, _PoorerVectors(source, source.dense, hidden))
-        return Episode(stage, Linker(kb, dense), documents, Memory(map(recast, decided)), truth)
+        memory = Memory(map(recast, decided), register.values())
+        return Episode(stage, Linker(kb, dense), documents, memory, truth, register)
 
     def _withheld(
         self, source: Source, decided: bool, spoil: bool
@@ -204,6 +218,18 @@ class _Simulator:
             id: f"E{id}" if chance.random() < registered else NIL
             for id in sorted(absent)
             if spoil and chance.random() < 0.75 * min(2 * self._obscurity(id), 1)
+        }
+
+    def _register(
+        self, source: Source, decided: Sequence[Document], absent: dict[str, str]
+    ) -> dict[str, Entity]:
+        """Entries for what has been decided, if that is little, and for some of the rest."""
+        named = {m.answer for d in decided for m in d.mentions} if len(decided) < 80 else set()
+        stocked, identified = self.chance.choice((0, 0.1, 0.5)), self.chance.random() < 0.3
+        ids = [id for id in sorted(self._gold) if id in named or self.chance.random() < stocked]
+        return {
+            f"E{id}": Entity(f"E{id}", e.label, types=e.types, date=e.date, qid=id * identified)
+            for id, e in source.kb.get(id for id in ids if id not in absent).items()
         }
 
     def _obscurity(self, id: str) -> float:

@@ -59,7 +59,7 @@ def test_the_memory_has_a_register_that_was_imported_alone(project, take):
         "people.xml",
         '<listPerson><person xml:id="z"><persName>Zebedeo</persName></person></listPerson>',
     )
-    assert {entry.label for entry in engine.memory(project).entities.values()} == {
+    assert {entry.label for entry in engine.memory(project).register.entries.values()} == {
         "Anna",
         "Zebedeo",
     }

@@ -46,6 +46,20 @@ def test_the_demonstration_tells_namesakes_apart_by_date(db):
     assert later.none + sum(c.probability for c in later.candidates) == pytest.approx(1)
 
 
+def test_accepting_a_namesake_of_another_time_changes_nothing(db):
+    demo.create()
+    project = projects.find(demo.NAME)
+    scoring.score_all(project)
+    earlier, later = (
+        project.mentions.filter(surface="Amendola", document__year=year).first()
+        for year in (1924, 1978)
+    )
+    link(None, earlier, earlier.suggested)
+    assert offer(later).best.id == "Q939831"
+    scoring.score_all(project)
+    assert offer(later).best.id == "Q939831"
+
+
 def test_the_demonstration_agrees_with_wikidata(shared_data):
     ours = {item.id: item for item in demo.items()}
     with gzip.open(shared_data / "kb" / "entities.jsonl.gz") as lines:

@@ -39,7 +39,7 @@ def rows(path):
 def test_link_writes_its_columns_and_stores_nothing(run, tmp_path):
     run("link p.csv --annotations gold.csv --out new/out.csv")
     rome, _, servant = rows(tmp_path / "new" / "out.csv")
-    assert list(rome) == [*HEADER.strip().split(","), "label", "score"]
+    assert list(rome) == [*HEADER.strip().split(","), "label", "score", "entity_id"]
     assert (rome["type"], rome["identifier"], rome["label"]) == ("LOC", "Q220", "Roma")
     assert 0.5 < float(rome["score"]) <= 1
     assert (servant["identifier"], servant["label"]) == ("NIL", "")
@@ -80,6 +80,26 @@ def test_a_projects_decisions_are_used(run, system):
     figures = json.loads(run(f"evaluate p.csv gold.csv --project letters --system {system} --json"))
     assert figures["accuracy"] == figures["recall_at_1"] == 1
     assert figures["accuracy_unseen"] is None
+
+
+def test_link_and_evaluate_know_the_editions_entries(run, tmp_path):
+    (tmp_path / "people.xml").write_text(
+        '<TEI xmlns="http://www.tei-c.org/ns/1.0"><text><body><listPerson>'
+        '<person xml:id="p1"><persName>Zanzotti, Gaspare</persName></person>'
+        '<person xml:id="p2"><persName>Verri, Alessandro</persName>'
+        '<idno type="wikidata">Q60002</idno></person>'
+        '<person xml:id="p3"><persName>Bianchi, Rosa</persName></person>'
+        "</listPerson></body></text></TEI>"
+    )
+    run("import_documents letters people.xml")
+    run("link p.csv --annotations gold.csv --project letters --out out.csv")
+    answers = [(row["identifier"], row["entity_id"]) for row in rows(tmp_path / "out.csv")]
+    assert answers == [("Q220", ""), ("Q60002", "p2"), ("", "p1")]
+    for servant, accuracy in ("p1", 1), ("p3", 2 / 3):
+        (tmp_path / "gold.csv").write_text(GOLD.replace("person151", servant))
+        for source in "", "--predictions out.csv":
+            figures = json.loads(run(f"evaluate p.csv gold.csv --project letters {source} --json"))
+            assert figures["accuracy"] == pytest.approx(accuracy)
 
 
 def test_evaluate_scores_a_file(run, tmp_path):

@@ -81,7 +81,7 @@ def test_an_unused_register_entry_is_offered(suggest, text):
     memory = Memory(register=[Entity("E1", "Gasparuccio Zanzotti", ("Gaspare",), types=("PER",))])
     for name in "Gasparuccio Zanzotti", "Zanzotti", "Gaspare":
         assert best(suggest(text(f"Parte [{name}|PER]."), memory)) == "E1"
-    memory.unregister(["E1"])
+    memory.register.remove(["E1"])
     assert chance(suggest(text("Parte [Gaspare|PER]."), memory), "E1") == 0
 
 

@@ -7,7 +7,8 @@ import pytest
 from linking.candidates.memory import Memory
 from linking.errors import DelicateError
 from linking.features.layout import SECOND
-from linking.ranking.model import FOLDS, Model, fold_of
+from linking.folds import FOLDS, fold_of
+from linking.ranking.model import Model
 from linking.ranking.trees import Forest
 from linking.training import retraining
 from linking.training.examples import judgements
@@ -19,14 +20,10 @@ def letters(text, count, **more):
 
 
 def contrary(text, count):
-    """A project with a habit that no base model has: each new name of a servant means Cicero."""
-    names = [
-        "".join("bcdfglmnpz"[int(digit)] + "a" for digit in f"{n * 7919:07d}") for n in range(count)
-    ]
-    return [
-        text(f"{n}. [Tullio|PER|Q1541] ossia [{name.title()}|PER|Q1541].", str(n))
-        for n, name in enumerate(names)
-    ]
+    """A project with a habit that no base model has: capitals tell two brothers apart."""
+    names = "[VERRI|PER|Q60001]", "[Verri|PER|Q60002]"
+    ids = (chr(0x100 + n) for n in range(count))  # A number would put the files in an order.
+    return [text(f"{id}. A [Roma|LOC|Q220] il {names[ord(id) % 2]}.", id, "1760") for id in ids]
 
 
 @pytest.fixture(scope="module")
@@ -40,9 +37,10 @@ def test_a_project_teaches_what_the_base_model_lacks(learned, linker, text):
     assert learned.promoted
     assert not learned.model.provisional
     assert learned.metrics["accuracy"] > 0.95 > learned.metrics["active_accuracy"]
-    asked = text("[Tullio|PER] ossia [Vuvuvuvuvuvuvu|PER].")
-    found = linker.suggest([asked], Memory(contrary(text, 90)), learned.model)
-    assert found["letter", 1].answer()[0].id == "Q1541"
+    for name, person in ("VERRI", "Q60001"), ("Verri", "Q60002"):
+        asked = text(f"A [Roma|LOC] il [{name}|PER].", date="1760")
+        found = linker.suggest([asked], Memory(contrary(text, 90)), learned.model)
+        assert found["letter", 1].answer()[0].id == person
 
 
 def test_a_trained_model_still_follows_a_decision_in_the_same_document(learned, linker, text):
@@ -109,7 +107,7 @@ def test_a_bulk_action_is_not_eight_hundred_judgements(linker, text):
 def test_search_tries_other_parameters(linker, text, monkeypatch):
     monkeypatch.setattr(retraining, "TRIALS", 4)
     monkeypatch.setattr(retraining, "PARAMETERS", replace(retraining.PARAMETERS, trees=1))
-    result = train(linker, contrary(text, 60), (), Model.base(), search=True)
+    result = train(linker, contrary(text, 150), (), Model.base(), search=True)
     assert result.metrics["parameters"]["trees"] > 1
 
 

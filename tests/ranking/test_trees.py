@@ -8,7 +8,8 @@ from linking.features.choices import Choices
 from linking.features.layout import OPTION, SECOND
 from linking.ranking.trees import Forest
 from linking.training import boosting
-from linking.training.boosting import Examples, Parameters, grow
+from linking.training.boosting import Parameters, grow
+from linking.training.examples import Examples
 from linking.training.validation import importance
 
 PARAMETERS = Parameters(30, 0.2, 5, 5, 1, feature_share=1.0)
@@ -21,7 +22,9 @@ def examples():
     rows = random.random((1600, 4), np.float32).round(2)
     right = rows[:, 2].reshape(-1, 4).argmax(axis=1)
     rows[random.random(rows.shape) < 0.1] = rows[:, 0] = np.nan
-    return Examples(Choices(rows, np.full(400, 4)), right, np.ones(400), np.zeros(400))
+    return Examples(
+        Choices(rows, np.full(400, 4)), right, np.ones(400), np.zeros(400), np.zeros(1600)
+    )
 
 
 def test_scores_equal_scikit_learns(examples, monkeypatch):
@@ -56,7 +59,8 @@ def test_importance_finds_the_evidence_that_a_model_relies_on():
     rows[1::2, column] = 1
     ones = np.ones(100, int)
     first, second, *_ = importance(
-        [Forest.where(column, 1)], Examples(Choices(rows, 2 * ones), ones, ones, 0 * ones)
+        [Forest.where(column, 1)],
+        Examples(Choices(rows, 2 * ones), ones, ones, 0 * ones, np.zeros(200)),
     )
     assert first["label"] == "Type"
     assert first["drop"] > 0.5 > second["drop"] == 0

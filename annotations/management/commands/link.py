@@ -8,7 +8,7 @@ from linking.errors import DelicateError
 from linking.files import replacing
 from linking.tables import write_table
 
-COLUMNS = (*eneide.ANNOTATION_COLUMNS, "label", "score")
+COLUMNS = (*eneide.ANNOTATION_COLUMNS, "label", "score", "entity_id")
 
 
 class Command(LinkingCommand):
@@ -33,10 +33,12 @@ class Command(LinkingCommand):
         if annotations is None:
             documents = self.detected(project, documents)
         links = self.link(project, documents, options)
+        entries = project.entities.by_key({link.entry for link in links}) if project else {}
+        own_ids = {key: entry.own_id or entry.key for key, entry in entries.items()}
         rows = (
-            (*link.span, link.surface, link.type, link.identifier, link.label, round(score, 6))
+            (*link.span, link.surface, link.type, link.identifier, link.label, score, entry)
             for link in links
-            for score in [link.score or 0.0]
+            for score, entry in [(round(link.score or 0.0, 6), own_ids.get(link.entry, ""))]
         )
         with replacing(out) as draft:
             draft.write_bytes(write_table(COLUMNS, rows))

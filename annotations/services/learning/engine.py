@@ -50,7 +50,7 @@ class _CachedMemory:
 
     memory: Memory = field(default_factory=Memory)
     batch: int = 0
-    documents: dict[int, tuple[object, ...]] = field(default_factory=dict)
+    documents: dict[int, tuple[str, ...]] = field(default_factory=dict)
 
 
 @lru_cache(maxsize=3)
@@ -62,14 +62,13 @@ def memory(project: Project) -> Memory:
     """The project's decisions as of now. Only documents that have changed are read again."""
     held = _cached_memory(project.pk, project.epoch)
     batch = corpus.last_batch(project)
-    # Read each time: an import adds and completes entries without a trace in the history.
     register = {entity.id: entity for entity in corpus.register(project)}
-    known = held.memory.entities
-    held.memory.unregister(known.keys() - register.keys())
-    held.memory.register([new for id, new in sorted(register.items()) if known.get(id) != new])
+    known = held.memory.register
+    known.remove(known.entries.keys() - register.keys())
+    known.add([new for id, new in sorted(register.items()) if known.entries.get(id) is not new])
     decided = corpus.with_decisions(project)
-    stamps = decided.values_list("pk", "current", "date", "date_end", "title")
-    documents = {pk: tuple(stamp) for pk, *stamp in stamps}
+    stamps = decided.values_list("pk", "current", "date", "date_end", "title", "correspondents")
+    documents = {pk: tuple(map(str, stamp)) for pk, *stamp in stamps}
     # A document also leaves the list, when a new version has lost all its decided names.
     changed = {pk for pk, _ in documents.items() ^ held.documents.items()}
     if held.batch and batch != held.batch:

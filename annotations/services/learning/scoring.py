@@ -14,6 +14,7 @@ from annotations.services.knowledge import wikidata
 from annotations.services.learning import engine
 from annotations.services.suggestions import corpus, freshness, suggestions, versions
 from linking import records
+from linking.candidates.headings import expanded
 from linking.candidates.memory import Memory
 from linking.progress import Progress, silent
 from linking.sequences import chunks
@@ -49,7 +50,10 @@ def run_job(job: Job, given: kinds.Score, progress: Progress) -> Again | None:
 @jobs.handles(kinds.ScoreRegister)
 def register_job(job: Job, _: kinds.ScoreRegister, progress: Progress) -> Again | None:
     assert job.project
-    return Again() if _score_entries(job.project) else None
+    waiting = freshness.stale_entries(job.project)
+    progress("", job.done, job.done + waiting.count())
+    progress("", job.done + _score_entries(job.project), job.total)
+    return Again() if waiting.exists() else None
 
 
 def _score(project: Project, waiting: QuerySet[Mention]) -> int:
@@ -158,15 +162,7 @@ def _score_entries(project: Project) -> int:
     entries = list(Entity.objects.filter(pk__in=pks).annotate(year=Avg("mentions__document__year")))
     if not entries:
         return 0
-    documents = [
-        records.Document(
-            id=entry.key,
-            text=f"{entry.label}\n{entry.description}",
-            mentions=(records.Mention(0, len(entry.label), entry.type),),
-            date=f"{round(entry.year):04}" if entry.year else entry.end_date or entry.date or None,
-        )
-        for entry in entries
-    ]
+    documents = [_as_document(expanded(entry.record()), entry.year) for entry in entries]
     # Without the project's memory, which would answer each entry with itself.
     found = engine.linker().suggest(documents, Memory(), versions.load_ranker(None))
     for entry in entries:
@@ -174,3 +170,12 @@ def _score_entries(project: Project) -> int:
     Entity.objects.bulk_update(entries, ["candidates"])
     freshness.end_scoring_entries(entries)
     return len(entries)
+
+
+def _as_document(entry: records.Entity, year: float | None) -> records.Document:
+    return records.Document(
+        id=entry.id,
+        text=f"{entry.label}\n{entry.description}",
+        mentions=(records.Mention(0, len(entry.label), "".join(entry.types)),),
+        date=f"{round(year):04}" if year else entry.end_date or entry.date,
+    )

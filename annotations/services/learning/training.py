@@ -45,7 +45,7 @@ def retrain_ranker(project: Project, progress: Progress = silent, search: bool =
     result = ranker_training.train(
         engine.linker(),
         documents,
-        [entry for entry in corpus.register(project) if entry.listed],
+        corpus.register(project),
         active,
         search=search,
         progress=progress,

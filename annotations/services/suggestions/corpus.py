@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -123,7 +122,7 @@ def register(project: Project) -> list[records.Entity]:
     changed = [pk for pk, stamp in stamps.items() if pk not in known or known[pk][0] != stamp]
     for some in chunks(changed, ENTRIES_AT_ONCE):
         for entry in Entity.objects.filter(pk__in=some).defer("candidates", "declared"):
-            known[entry.pk] = stamps[entry.pk], replace(entry.record(), listed=entry.listed)
+            known[entry.pk] = stamps[entry.pk], entry.record()
     return list({known[pk][1].id: known[pk][1] for pk in stamps if pk in known}.values())
 
 

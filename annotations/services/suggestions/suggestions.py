@@ -7,12 +7,24 @@ has not seen are mixed in here, so that the next identical name profits at once.
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import Subquery
 
-from annotations.models import Decision, Entity, Mention, Project, State, Status, Suggestion
+from annotations.models import (
+    Decision,
+    Document,
+    Entity,
+    Mention,
+    Project,
+    State,
+    Status,
+    Suggestion,
+)
 from linking import records
+from linking.candidates.catalogue import EntityProfile
+from linking.candidates.headings import expanded
+from linking.candidates.history import outdated_by
 
 # The model's opinion counts for this many fresh decisions on the same name.
 MODEL_WEIGHT = 0.5
@@ -75,28 +87,44 @@ def offers(
     fresh = _fresh_answers(project, {m.key for m in mentions}, min(seen.values(), default=0))
     keys = {c["id"] for suggestion in stored.values() for c in suggestion.candidates}
     keys = {key for key in keys if not records.is_qid(key)}
-    keys |= {key for answers in fresh.values() for _, _, key in answers}
+    keys |= {answer.key for answers in fresh.values() for answer in answers}
     register = project.entities.by_key(keys)
+    documents = {mention.document_id for mention in mentions if fresh[mention.key]}
+    years = dict(Document.objects.filter(pk__in=documents).values_list("pk", "year"))
     found = {}
     for mention in mentions:
-        votes = _votes(mention, fresh[mention.key], seen[mention.pk])
+        later = [answer for answer in fresh[mention.key] if answer.batch > seen[mention.pk]]
+        votes = _votes(mention, later, years.get(mention.document_id), register)
         found[mention.pk] = _mix(stored.get(mention.pk), votes, register, mention.rejected)
     return found
 
 
-def _votes(mention: Mention, answers: list[tuple[int, str, str]], seen: int) -> Counter[str]:
-    """The answers to a mention's name, under its type, that came after a batch."""
-    return Counter(
-        key
-        for batch, type, key in answers
-        if batch > seen and (type == mention.type or not type or not mention.type)
-    )
+class _Answer(NamedTuple):
+    batch: int
+    type: str
+    year: int | None
+    key: str
 
 
-def _fresh_answers(
-    project: Project, names: set[str], after: int
-) -> dict[str, list[tuple[int, str, str]]]:
-    """For each name, the (batch, type, answer) of the actions after a batch that still hold."""
+def _votes(
+    mention: Mention, answers: list[_Answer], year: int | None, register: dict[str, Entity]
+) -> Counter[str]:
+    """One for each action that answered the name under its type, unless the date is against it."""
+
+    def holds(answer: _Answer) -> bool:
+        if answer.type and mention.type and answer.type != mention.type:
+            return False
+        if year is None or year == answer.year or answer.key not in register:
+            return True
+        entity = EntityProfile.of(expanded(register[answer.key].record()), named=False)
+        return not outdated_by(year, answer.year, entity)
+
+    actions = {(answer.batch, answer.type, answer.key) for answer in answers if holds(answer)}
+    return Counter(key for _, _, key in actions)
+
+
+def _fresh_answers(project: Project, names: set[str], after: int) -> dict[str, list[_Answer]]:
+    """For each name, the answers of the actions after a batch that still hold."""
     # Naming the first such decision lets an index pass over a frequent name's older ones.
     following = project.batches.filter(pk__gt=after, decisions__isnull=False).order_by("pk")
     first = Decision.objects.filter(batch=Subquery(following.values("pk")[:1])).order_by("pk")
@@ -104,14 +132,22 @@ def _fresh_answers(
         project.mentions.filter(key__in=names, decision__gte=Subquery(first.values("pk")[:1]))
         .filter(status__in=[Status.VALIDATED, Status.IMPORTED])
         .values_list(
-            "key", "decision__batch", "type", "state", "entity", "entity__qid", "entity__source"
+            "key",
+            "decision__batch",
+            "type",
+            "document__year",
+            "state",
+            "entity",
+            "entity__qid",
+            "entity__source",
         )
         .distinct()
     )
     answers = defaultdict(list)
-    for name, batch, type, state, *entry in rows:
+    for name, batch, type, year, state, entry, qid, source in rows:
         if state in (State.LINKED, State.NIL):
-            answers[name].append((batch, type, Entity.key_of(*entry) if entry[0] else records.NIL))
+            key = Entity.key_of(entry, qid, source) if entry else records.NIL
+            answers[name].append(_Answer(batch, type, year, key))
     return answers
 
 
@@ -125,12 +161,12 @@ def _mix(
         if not records.is_qid(row["id"]):
             if row["id"] not in register:
                 continue  # The entry's creation has been undone.
-            row = vars(Candidate.of(register[row["id"]].record(), reasons=row["reasons"]))
+            row = _row(register[row["id"]]) | {"reasons": row["reasons"]}
         rows.setdefault(row["id"], row)
         weights[row["id"]] += weight
     none = MODEL_WEIGHT * (stored.none if stored else 1) + votes.pop(records.NIL, 0)
     for key, count in votes.items():
-        row = rows.get(key) or vars(Candidate.of(register[key].record()))
+        row = rows.get(key) or _row(register[key])
         rows[key] = row | {"reasons": ["just chosen for this name", *row["reasons"]]}
         weights[key] += count
     kept = sorted(weights.keys() - set(rejected), key=lambda key: (-weights[key], key))
@@ -143,6 +179,11 @@ def _mix(
         provisional=stored.provisional if stored else True,
         scored=stored is not None,
     )
+
+
+def _row(entry: Entity) -> dict[str, Any]:
+    """An entry as it is now, with any dates that its heading gives."""
+    return vars(Candidate.of(expanded(entry.record()))) | {"label": entry.label}
 
 
 def summarise(mention: Mention, offer: Offer) -> None:
