@@ -11,13 +11,13 @@ import statistics
 import tempfile
 import time
 import zipfile
-from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable
 from html import unescape
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from benchmarks.common import DATA, seconds, start_django
 
@@ -34,18 +34,18 @@ TEI = (
 
 class Language:
     def __init__(self, names: int) -> None:
-        self.chance = random.Random(0)
+        self.chance, self.numbers = random.Random(0), np.random.default_rng(0)
         lengths = (min(1 + len(str(rank)) // 2 + rank % 2, 4) for rank in range(VOCABULARY))
         self.words = [self._made_up(syllables) for syllables in lengths]
         self.names = [self._made_up(3).title() for _ in range(names)]
-        self.weights = list(accumulate(1 / rank for rank in range(1, max(VOCABULARY, names) + 1)))
+        self.weights = (1 / np.arange(1, max(VOCABULARY, names) + 1)).cumsum()
 
     def _made_up(self, syllables: int) -> str:
         return "".join(self.chance.choices(SYLLABLES, k=syllables))
 
     def draw(self, among: list[Any], count: int = 1) -> list[Any]:
-        total = self.weights[len(among) - 1]
-        return [among[bisect(self.weights, self.chance.random() * total)] for _ in range(count)]
+        drawn = self.numbers.random(count) * self.weights[len(among) - 1]
+        return [among[index] for index in self.weights.searchsorted(drawn).tolist()]
 
     def letter(self) -> list[tuple[str, str]]:
         """Pairs of some words and the name that follows them."""
@@ -82,31 +82,47 @@ def _fill(project: Any, language: Language, count: int) -> None:
     from django.db import transaction
 
     from annotations.models import Document, DocumentVersion, Mention
+    from annotations.services.database import bulk
 
-    for first in range(0, count, 500):
+    for first in range(0, count, 2000):
         with transaction.atomic():
             documents = Document.objects.bulk_create(
-                Document(
-                    project=project, path=f"{n:06}.txt", format="text", date=str(year), year=year
-                )
-                for n in range(first, min(first + 500, count))
+                Document(project=project, path=f"{n:06}.txt", date=str(year), year=year)
+                for n in range(first, min(first + 2000, count))
                 for year in [1800 + 40 * n // count]
             )
-            mentions = []
+            versions, names = [], []
             for document in documents:
                 text = ""
                 for number, (words, name) in enumerate(language.letter()):
-                    text += f"{words} {name}, "
+                    start, text = len(text) + len(words) + 1, f"{text}{words} {name}, "
                     if number < TAGGED:
-                        mention = Mention(project=project, document=document, origin="markup")
-                        mentions.append(
-                            mention.place(text, len(text) - len(name) - 2, len(text) - 2)
-                        )
-                document.current = DocumentVersion.objects.create(
-                    document=document, number=1, length=len(text), text=text, content=text.encode()
+                        names.append((document.pk, start, start + len(name), name, name.lower()))
+                versions.append(
+                    DocumentVersion(document=document, number=1, length=len(text), text=text)
                 )
-                document.save(update_fields=["current"])
-            Mention.objects.bulk_create(mentions)
+            DocumentVersion.objects.bulk_create(versions)
+            current = ((version.document_id, [version.pk]) for version in versions)
+            bulk.update([Document._meta.get_field("current")], current)
+            _insert_like(Mention(project=project, origin="markup"), names)
+
+
+def _insert_like(example: Any, rows: list[tuple[object, ...]]) -> None:
+    """Through the models, a million mentions would take most of the benchmark's time."""
+    from django.db import connection
+
+    varying = ["document_id", "start", "end", "surface", "key"]
+    same = {
+        field.column: field.get_db_prep_save(getattr(example, field.attname), connection)
+        for field in example._meta.concrete_fields
+        if field.column not in ("id", *varying)
+    }
+    columns = [connection.ops.quote_name(name) for name in [*varying, *same]]
+    connection.cursor().executemany(
+        f"INSERT INTO {example._meta.db_table} ({', '.join(columns)}) "
+        f"VALUES ({', '.join(['%s'] * len(columns))})",
+        [(*row, *same.values()) for row in rows],
+    )
 
 
 def _index(project: Any) -> float:
