@@ -22,6 +22,8 @@ class FacsimileSettingsSerializer(Body, serializers.ModelSerializer):
     class Meta:
         model = FacsimileSettings
         fields = ["pattern", "hosts"]
+        # The service checks addresses, by an expression that JSON Schema cannot state.
+        extra_kwargs: dict[str, Data] = {"pattern": {"validators": []}}
 
 
 class DocumentQuerySerializer(serializers.Serializer):

@@ -13,6 +13,10 @@ class PublicationSerializer(Body, serializers.ModelSerializer):
     class Meta:
         model = Publication
         fields = publication.FIELDS
+        # The service checks addresses, by an expression that JSON Schema cannot state.
+        extra_kwargs: dict[str, Data] = {
+            name: {"validators": []} for name in ("address", "document_pattern", "entry_pattern")
+        }
 
 
 class TimelineQuerySerializer(serializers.Serializer):

@@ -83,6 +83,13 @@ def test_a_span_that_cannot_be_written_says_why(write, places, project, editor, 
         assert reason in refusal.reason
 
 
+def test_plain_words_are_tagged_without_parsing_their_file(write, places, project, monkeypatch):
+    write("<p>Il <hi>Genebrardo</hi> scrive a <persName>Monti</persName>.</p>")
+    ticked = places("genebrardo")
+    monkeypatch.delattr(tagging.documents, "span_check")
+    assert tagging.tag(None, project, ticked, "Q1").changed
+
+
 def test_a_part_without_tags_is_neither_offered_nor_tagged(write, places, project, editor):
     document = write("<p>Monti <note>Monti</note></p>")
     document.versions.update(unannotated=[[6, 11]])
