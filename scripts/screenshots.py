@@ -25,7 +25,7 @@ PEOPLE = [
     ("Samuel Orde", 1770, 1842, "Engraver of her plates"),
 ]
 LETTERS = {
-    "1808-05-02": "<p>{Thomas Ashcombe=2} preached. {Judith Pell=4} wrote to {Samuel Orde=5}.</p>",
+    "1808-05-02": "<p>{Judith Pell=4} wrote to {Samuel Orde=5}.</p>",
     "1821-09-14": """<p>My dear Cousin,</p><p>{Samuel Orde=5} has sent the first six plates, and
 the ferns are better than I dared hope. {Judith Pell=4} declares that she could dust them.</p>
 <p>{Thomas Ashcombe} is home at last, very brown, with a chest of seeds that nobody can name. He
@@ -35,7 +35,7 @@ him so soon.</p><p>Ever your affectionate {Harriet}</p>""",
 
 
 def write_edition(folder: Path) -> None:
-    """A tiny edition with a register of its own. {Name=2} is tagged and linked to entry 2."""
+    """A tiny edition with a register of its own. {Name=4} is tagged and linked to entry 4."""
 
     def tag(name: re.Match[str]) -> str:
         pointer = f' ref="persons.xml#p000{name[2]}"' if name[2] else ""

@@ -64,7 +64,7 @@ def test_upload_review_retrain_and_download(browser, site, shared_data):
             # The register has a like entry without a QID: say that this is someone else.
             press("e", links=False)
 
-    for key in ("Enter", "1", "Enter", "Enter"):
+    for key in ("Enter", "1", "1", "1"):
         press(key, links=True)
     for query, label, qid in [("canova", "Antonio Canova", "Q5547"), ("q90", "Parigi", "Q90")]:
         page.keyboard.press("/")
@@ -74,8 +74,7 @@ def test_upload_review_retrain_and_download(browser, site, shared_data):
         mention = int(page.input_value("[name=seen]").partition(":")[0])
         press("Enter", links=False)
         chosen[mention] = qid
-    press("Enter", links=False)
-    for key in "usx":
+    for key in "1usx":
         press(key, links=False)
 
     page.click("nav >> text=Model")
