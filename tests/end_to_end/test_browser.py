@@ -15,10 +15,13 @@ ADDRESS = r"http://www\.wikidata\.org/entity/(Q\d+)"
 
 
 def links_in(tei):
+    """The QIDs that names reach through the entries of the letter's own lists."""
+    tree = etree.fromstring(tei)
     return Counter(
         qid
-        for pointers in etree.fromstring(tei).xpath("//@ref")
-        for qid in re.findall(ADDRESS, pointers)
+        for pointer in tree.xpath("//@ref")
+        for idno in tree.xpath("//*[@xml:id=$id]/*[@type='wikidata']", id=pointer.lstrip("#"))
+        for qid in re.findall(ADDRESS, idno.text)
     )
 
 
