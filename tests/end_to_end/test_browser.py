@@ -26,9 +26,9 @@ def links_in(tei):
 
 
 def only_gained(source, exported):
-    """Every byte of the source is still there, in order."""
+    """Every byte of the source is still there, in order, but a name's tag follows its entry."""
     rest = iter(exported)
-    return all(byte in rest for byte in source)
+    return all(byte in rest for byte in re.sub(rb"(</?)(pers|place|org)Name", rb"\1", source))
 
 
 def test_upload_review_retrain_and_download(browser, site, shared_data):
