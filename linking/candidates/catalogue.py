@@ -170,12 +170,13 @@ class ProjectCatalogue:
         item = replace(twin.entity, id=entry.id, qid=twin.id)
         if not entry.listed and self._is_decided(entry.id):
             return twin if twin.id == entry.id else EntityProfile.of(item)
+        descriptions = entry.description, item.description
         return EntityProfile.of(
             replace(
                 item,
                 label=entry.label,
                 aliases=(*entry.aliases, item.label, *item.aliases),
-                description=f"{entry.description} {item.description}".strip(),
+                description="; ".join(filter(None, dict.fromkeys(descriptions))),
                 types=entry.types or item.types,
                 date=entry.date or item.date,
                 end_date=entry.end_date or item.end_date,

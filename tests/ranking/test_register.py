@@ -88,6 +88,12 @@ def test_an_entry_and_its_twin_are_one_candidate(offered, qid):
     assert "Q50001" not in ids
 
 
+def test_a_description_that_twins_share_is_given_once(linker, text):
+    rome = entry("E1", "Roma", "LOC", qid="Q220", description="capital of Italy")
+    found = linker.suggest([text("A [Roma|LOC].")], Memory(register=[rome]), Model.base())
+    assert found["letter", 0].candidates[0].entity.description == "capital of Italy"
+
+
 def test_an_entry_is_found_by_its_twins_other_names(offered):
     assert offered("To [Rome|LOC].", Memory(register=[entry("E1", "Roma", "LOC")]))[0] == "E1"
 
