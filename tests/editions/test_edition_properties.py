@@ -128,7 +128,7 @@ def described(edition):
     return [(entry.label, entry.type, entry.date, entry.outside_ids) for entry in entries]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, 5])
 @pytest.mark.parametrize("habit", ["one file", "own files", "headers", "repeated"])
 def test_random_work(edition, habit, seed):
     chance = random.Random(f"{habit} {seed}")

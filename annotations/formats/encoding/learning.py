@@ -28,6 +28,7 @@ Pointers = tuple[tuple[str, str], ...]
 
 # Attributes that say something of one name, however often they occur.
 _PARTICULAR = (
+    "subtype",
     "cert",
     "resp",
     "n",
@@ -238,7 +239,7 @@ def _borrowed_pointers(
     return (("ref", "#{id}" if home == EACH_DOCUMENT else "{file}#{id}"),)
 
 
-def pointers_into(home: str, patterns: Pointers, old_home: str) -> Pointers:
+def pointers_into(home: str, patterns: Sequence[tuple[str, str]], old_home: str) -> Pointers:
     """Patterns that were learned for one list, for another."""
     old, new = posixpath.basename(old_home), posixpath.basename(home)
     return tuple((attribute, pattern.replace(old, new)) for attribute, pattern in patterns)

@@ -262,7 +262,8 @@ class Catalogue:
     @cached_property
     def _kinds(self) -> dict[str, str]:
         """For each type, the kind of list that holds most of its entries."""
-        uses = Counter((e.type, e.declared["kind"]) for e in self.entities.values() if e.source)
+        declared = (e for e in self.entities.values() if e.source)
+        uses = Counter((e.type, e.declared["kind"]) for e in declared if e.declared)
         return dict(pair for pair, _ in reversed(uses.most_common()))
 
     def register_entry(self, entity: Entity) -> Entry:

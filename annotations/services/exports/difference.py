@@ -37,7 +37,7 @@ class Provenance:
         self.retyped = {
             pk
             for pk, span in rows.values_list("mention", "span")
-            if span["before"] and span["before"]["type"] != span["after"]["type"]
+            if span and span["before"] and span["before"]["type"] != span["after"]["type"]
         }
 
     def type_of(self, mention: Mention, entity: Entity | None) -> str:
@@ -91,7 +91,7 @@ class Difference:
 
     def _entry_qids(self) -> dict[Pointer, str | None]:
         """The entries of an RDFa page whose QID a person has given, changed or taken away."""
-        found = {}
+        found: dict[Pointer, str | None] = {}
         declared = self.speller.declared if self.reading.format == "html" else {}
         for pk, own in declared.items():
             entity = self.catalogue.get(pk)
@@ -228,7 +228,8 @@ class Difference:
     def _relinked(self, mention: Mention, entity: Entity, own: Pointers) -> Pointers:
         """The entry's pointers take the place of those that stand for someone else."""
         new = self.speller.pointers(entity)
-        first, *others = list(dict.fromkeys(self._by_id(own, mention).values())) or [None]
+        named = list(dict.fromkeys(self._by_id(own, mention).values()))
+        others = named[1:]
         its_own = {
             (row.scheme, row.value, row.scope)
             for row in self.catalogue.identifiers[entity.pk]
@@ -237,7 +238,7 @@ class Difference:
 
         def stays(pointer: Pointer) -> bool:
             old = self._target(pointer, mention)
-            if old in others or (stored_as(pointer) in its_own and not first):
+            if old in others or (stored_as(pointer) in its_own and not named):
                 return True
             # A key or an address that stood for this name alone now stands beside its QID.
             alone = not old or not (

@@ -73,7 +73,7 @@ class Lists:
 
     def updates(self, speller: Speller) -> dict[Pointer, Entry]:
         """What the edited entries of the speller's file should say."""
-        edited, found = self.edited.get(speller.path, {}), {}
+        edited, found = self.edited.get(speller.path, {}), dict[Pointer, Entry]()
         for entry in speller.reading.entries:
             if entry.identifiers and (pk := edited.get(entry.identifiers[0].value)):
                 wanted = self._wanted(self.catalogue.get(pk), entry, speller)

@@ -179,8 +179,8 @@ class Check:
     def _validate(self, rules: Validator, output: Output) -> None:
         try:
             introduced, inherited = rules.errors(output.source, output.data, output.path)
-        except FormatError as error:
-            self.findings["schema"].add(str(error), output.path)
+        except FormatError as failure:
+            self.findings["schema"].add(str(failure), output.path)
             return
         for kind, errors in (("introduced", introduced), ("inherited", inherited)):
             for error in errors:

@@ -20,6 +20,7 @@ from annotations.formats.encoding.profile import (
 from annotations.models import Entity, Project
 from annotations.models.register import Declaration
 from annotations.services.exports.catalogue import Catalogue
+from annotations.services.imports import entry_values
 from annotations.services.imports.profiles import placeholders
 from annotations.services.register.lookup import PUBLIC
 
@@ -166,6 +167,11 @@ class Speller:
             if entity.source:
                 known = tuple(p for p in entry.identifiers if p.scheme in ("local", *AUTHORITIES))
                 entry = replace(entry, identifiers=known, aliases=(), description="", notes="")
+                # Edits reach every declaration, so the short copy has them from the start.
+                now = self.catalogue.values(entity)
+                entry = entry_values.applied(
+                    entry, entry_values.edited(entity, entry_values.of_entry(entry), now)
+                )
             if entity.source and id != entity.own_id:
                 entry = replace(entry, same_as=self.address(entity.source, entity.own_id))
             self.copies[entity.pk] = entry

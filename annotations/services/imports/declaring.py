@@ -115,7 +115,7 @@ class _Declarer:
             entity = entity or self._claim(item, values)
             if entity:
                 EntryUpdate(entity, item.path, self.report).apply(
-                    item.entry, item.id, item.in_register, values, row and row.values
+                    item.entry, item.id, item.in_register, values, row.values if row else None
                 )
                 self.paths[entity.pk].add(item.path)
                 rows.append(self._declaration(entity, item, values, row))

@@ -20,6 +20,7 @@ _WORDS = {"label": "name", "date": "start date", "end_date": "end date", "qid": 
 class EntryUpdate:
     def __init__(self, entity: Entity, path: str, report: Report) -> None:
         self.entity, self.path, self.report = entity, path, report
+        self.declared: Values = {}
 
     @cached_property
     def _rows(self) -> list[Identifier]:
@@ -41,12 +42,12 @@ class EntryUpdate:
         merges = values["same_as"] != (was or {}).get("same_as")
         if not (leads or merges) and new == old:
             return
-        entity.declared = (old or {}) | new
+        entity.declared = self.declared = (old or {}) | new
         self._follow(old or self._before_edits(), new, entry, remember=old is not None)
         if leads:
             self._lead(entry, id, in_register, values)
         if merges:
-            entity.declared["merge_into"] = [self.path, *(values["same_as"] or ())]
+            self.declared["merge_into"] = [self.path, *(values["same_as"] or ())]
         entity.candidates_stale = True
         entity.save()
 
@@ -69,7 +70,7 @@ class EntryUpdate:
             entity.type = entry.type or entity.type
         entity.source, entity.own_id, entity.listed = self.path, id, in_register
         entity.conflicts = [name for name in entity.conflicts if name != DROPPED]
-        entity.notes, entity.declared["kind"] = values["notes"], values["kind"]
+        entity.notes, self.declared["kind"] = values["notes"], values["kind"]
         entity.latitude, entity.longitude = values["coordinates"] or (None, None)
         entity.identifiers.filter(scheme="local", scope=self.path).delete()
 
@@ -95,14 +96,14 @@ class EntryUpdate:
             if not values_of.differs(name, old[name], new[name]):
                 continue
             if entity.merged_into_id and name in ("qid", "identifiers"):
-                result[name], entity.declared[name] = now[name], old[name]
+                result[name], self.declared[name] = now[name], old[name]
             elif values_of.differs(name, old[name], now[name]) or self._was_given(name, new[name]):
                 earlier[name] = old[name]
                 result[name] = self._contested(name, old, now, new, result[name])
         settled = [n for n in FIELDS if not values_of.differs(n, result[n], new[n])]
         entity.conflicts = [name for name in entity.conflicts if name not in settled]
         if remember and earlier:
-            entity.declared["earlier"] = earlier | old.get("earlier", {})
+            self.declared["earlier"] = earlier | old.get("earlier", {})
         for name in (*values_of.SINGLE, "aliases"):
             setattr(entity, name, result[name])
         entity.not_in_wikidata &= not entity.qid

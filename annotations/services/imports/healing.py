@@ -1,10 +1,10 @@
 """Reading again the files that an earlier release stored, before they are imported or exported."""
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import Exists, OuterRef, Subquery
 
 from annotations.formats import documents as formats
 from annotations.formats.core.records import FormatError
-from annotations.models import Document, DocumentVersion, Identifier, Project
+from annotations.models import Document, DocumentVersion, Identifier, Mention, Project
 from annotations.services.documents import documents, removal
 from annotations.services.imports import settling, storing
 from annotations.services.imports.import_report import Report
@@ -47,6 +47,9 @@ def heal(project: Project, report: Report, progress: Progress = silent) -> None:
     # These were entries of lists that no file has any longer, and must not be written back.
     orphans = project.entities.filter(source="", identifiers__scheme="local")
     project.entities.filter(pk__in=orphans.values("pk")).update(listed=False)
+    # The project's own types were not read.
+    typed = Mention.objects.filter(entity=OuterRef("pk")).exclude(type="").values("type")
+    project.entities.filter(Exists(typed), type="", source="").update(type=Subquery(typed[:1]))
     found.entries += 1
     settling.settle(project, (), found)
     DocumentVersion.objects.filter(document__project=project, outdated=True).update(outdated=False)

@@ -249,6 +249,7 @@ class Reviser:
         exported = mention.status == Status.VALIDATED and mention.entity and mention.entity.type
         if name and name.type not in ("", exported, was.type if was else mention.type):
             mention.type = name.type
+        mention.type = mention.type or (name.type if name else "")
 
     def _relink(
         self, mention: Mention, name: Name | None, was: Name | None, resolver: Resolver

@@ -77,12 +77,11 @@ def _follow_merges(project: Project) -> None:
     """An entry with a sameAs to another is merged into it, until the sameAs is taken away."""
     for entity in project.entities.filter(declared__has_key="merge_into"):
         entity.refresh_from_db()
-        path, *pointer = entity.declared["merge_into"]
+        path, *pointer = (entity.declared or {}).pop("merge_into")
         wanted = [Pointer(*pointer)] if pointer else []
         target = Lookup(project, path, wanted).entry(wanted, entity.type, entity.label)
         if wanted and not target:
             continue
-        del entity.declared["merge_into"]
         entity.save(update_fields=["declared"])
         by_hand = entity.changes.filter(kind=EntityChange.Kind.MERGE).exclude(batch__kind="import")
         if target and target != entity and not entity.merged_into_id and not by_hand.exists():
@@ -109,10 +108,10 @@ def _absorb_placeholders(project: Project, report: Report) -> bool:
     lookup, done = Lookup(project, "", pointers.values()), set[int]()
     for row, pointer in pointers.items():
         stub = row.entity
-        found = [lookup.own(pointer, stub.type, stub.label), *lookup.holders(pointer)]
+        reached = [lookup.own(pointer, stub.type, stub.label), *lookup.holders(pointer)]
         found = [
             e
-            for e in found
+            for e in reached
             if e and e.source and (e.type in ("", stub.type) or not pointer.value.isdigit())
         ]
         if not found or stub.pk in done:
@@ -211,7 +210,7 @@ class _Relinker:
                 "pk"
             )
             rows = tagged.values_list("pk", "document__path", "surface", "type", "entity", "markup")
-            names = [_Name(*row[:-1], tuple(Pointer(*p) for p in row[-1])) for row in rows]
+            names = [_Name(*row[:-1], tuple(Pointer(*p) for p in row[-1] or ())) for row in rows]
             headers = list(Document.objects.filter(pk__in=some).exclude(header_names=[]))
             lookup = Lookup(self.project)
             lookup.load(

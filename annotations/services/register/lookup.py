@@ -105,7 +105,7 @@ class Lookup:
 
     def _load_declarations(self, places: set[tuple[str, str]]) -> set[int]:
         stored = Declaration.objects.filter(project=self.project)
-        found = {}
+        found: dict[tuple[str, str], int] = {}
         for some in chunks(sorted(places), AT_ONCE):
             rows = stored.filter(path__in={path for path, _ in some})
             rows = rows.filter(own_id__in={id for _, id in some})
