@@ -19,7 +19,7 @@ LETTERS = {
     "humboldt": "/letter/",
     "schnitzler": "/editions/",
 }
-TO_LEARN_FROM, TO_TEST_ON = 25, 6
+TO_LEARN_FROM, TO_TEST_ON = 25, 12
 
 
 def stripped(data, path):
