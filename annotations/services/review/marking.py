@@ -27,8 +27,6 @@ from annotations.services.review import text_layout
 from linking.errors import DelicateError
 from linking.text import Taken
 
-MAX_NAME_LENGTH = 500
-
 Span = tuple[int, int]
 
 
@@ -211,8 +209,6 @@ def _writable(document: Document, version: DocumentVersion, span: Span) -> Span:
     start, end = end - len(words.lstrip()), start + len(words.rstrip())
     while end < len(text) and unicodedata.combining(text[end]):
         end += 1
-    if end - start > MAX_NAME_LENGTH:
-        raise DelicateError(f"A name has at most {MAX_NAME_LENGTH} characters.")
     if not version.is_annotated(start, end):
         raise DelicateError("This part of the text is not annotated in this edition.")
     if reason := documents.span_check(document)(start, end):

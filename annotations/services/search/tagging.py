@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from django.contrib.auth.models import User
 
+from annotations.formats.core.placing import MAX_NAME
 from annotations.models import (
     Batch,
     Decision,
@@ -134,8 +135,8 @@ def _unwritable(version: DocumentVersion, place: Place, mention: Mention, names:
         return ""
     if not words or len(words) != end - start or words != words.strip():
         return "It must lie within the text, and begin and end with a word."
-    if len(words) > marking.MAX_NAME_LENGTH:
-        return f"A name has at most {marking.MAX_NAME_LENGTH} characters."
+    if len(words) > MAX_NAME:
+        return f"A name has at most {MAX_NAME:,} characters."
     if not version.is_annotated(start, end):
         return "The encoding profile leaves this part of the text without tags."
     first, last = (bisect_right(version.blocks, at, key=lambda b: b[0]) for at in (start, end - 1))
