@@ -100,3 +100,5 @@ def pytest_collection_modifyitems(items):
         fixtures = {"db", "transactional_db", "live_server", "site"}.intersection(item.fixturenames)
         if fixtures or item.get_closest_marker("django_db"):
             item.add_marker("database")
+            if {"browser", "shared_data"}.intersection(item.fixturenames):
+                item.add_marker("slow")

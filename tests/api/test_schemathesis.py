@@ -30,6 +30,7 @@ OPTIONS = ["--checks=all", "--max-examples=3", "--seed=1"]
 
 
 @pytest.mark.slow
+@pytest.mark.fuzzing
 @pytest.mark.parametrize("phase", ["coverage", "fuzzing"])
 def test_the_api_keeps_to_its_schema(live_server, samples, lead, editor, tmp_path, phase):
     accept_all(editor, samples)

@@ -13,7 +13,7 @@ from rdflib import URIRef
 from annotations.formats.core.pointers import qid_of
 from annotations.formats.core.records import NOT_IN_WIKIDATA, Change, Edits, Entry, Pointer
 from annotations.formats.documents import read, span_check, to_rdfa, to_tei, write
-from annotations.formats.tei import elements
+from annotations.formats.encoding import elements
 from annotations.formats.tei.new_files import write_register
 from annotations.formats.tei.schema import compare_errors, schema_errors
 from linking.records import TYPES

@@ -12,6 +12,7 @@ from tests.team import crawling
 pytestmark = pytest.mark.usefixtures("items")
 
 
+@pytest.mark.slow
 def test_no_page_shows_a_first_answer_to_someone_who_is_asked(
     client, project, lead, editor, write, decide
 ):

@@ -134,6 +134,7 @@ def rendered(client, start, alike=1):
     return names
 
 
+@pytest.mark.slow
 def test_every_page_renders_for_each_role(client, project, lead, editor, viewer, everything):
     client.force_login(lead)
     start = crawling.addresses(client, project)
@@ -147,6 +148,7 @@ def test_every_page_renders_for_each_role(client, project, lead, editor, viewer,
         assert sees in rendered(client, pages)
 
 
+@pytest.mark.slow
 def test_every_page_renders_with_jobs_in_each_state(client, project, lead, everything):
     client.force_login(lead)
     known = crawling.addresses(client, project)

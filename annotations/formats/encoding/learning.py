@@ -11,6 +11,7 @@ from annotations.formats.core.entity_types import USUAL_WORDS, usual_word
 from annotations.formats.core.markup import read_tag
 from annotations.formats.core.pointers import AUTHORITIES
 from annotations.formats.core.records import Span, StartTag
+from annotations.formats.encoding import elements as tei
 from annotations.formats.encoding.ids import learn_pattern
 from annotations.formats.encoding.profile import (
     EACH_DOCUMENT,
@@ -21,7 +22,6 @@ from annotations.formats.encoding.profile import (
     pointers_of,
     with_pointers,
 )
-from annotations.formats.tei import elements as tei
 
 Pointers = tuple[tuple[str, str], ...]
 """Pointers or their patterns, each with its attribute."""

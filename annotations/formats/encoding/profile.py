@@ -16,8 +16,8 @@ from annotations.formats.core.entity_types import USUAL_WORDS, usual_word
 from annotations.formats.core.markup import read_tag, write_tag
 from annotations.formats.core.pointers import AUTHORITIES, WIKIDATA
 from annotations.formats.core.records import FormatError, StartTag
+from annotations.formats.encoding import elements as tei
 from annotations.formats.encoding import ids
-from annotations.formats.tei import elements as tei
 from linking.errors import DelicateError
 
 PROFILE_FILE = "delicate-profile.json"

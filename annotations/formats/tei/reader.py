@@ -12,7 +12,7 @@ from annotations.formats.core.markup_file import AttributeNames, MarkupFile
 from annotations.formats.core.parsing import SourceText, parse_xml, words
 from annotations.formats.core.pointers import AUTHORITIES, Pointers
 from annotations.formats.core.records import Name, NotTei, ParsedDocument, Pointer, Span, StartTag
-from annotations.formats.tei import elements as tei
+from annotations.formats.encoding import elements as tei
 from annotations.formats.tei.header import Header
 from annotations.formats.tei.register import (
     LISTS,

@@ -7,7 +7,7 @@ from annotations.formats.core.markup import Element, Patch
 from annotations.formats.core.markup_file import NewTag, Piece, TagWriter, Unwritable
 from annotations.formats.core.pointers import address, bare
 from annotations.formats.core.records import Change, Edits, Pointer
-from annotations.formats.tei import elements as tei
+from annotations.formats.encoding import elements as tei
 from annotations.formats.tei.reader import TeiFile
 
 # Attributes that some kinds of name have and a title or an rs lacks.

@@ -16,7 +16,7 @@ from annotations.formats.encoding.profile import (
     with_pointers,
 )
 from annotations.formats.tei.entry_shape import EntryShape
-from annotations.models import Entity, Project
+from annotations.models import Entity, Project, Status
 from annotations.services.exports.neighbours import Neighbours
 from annotations.services.imports import profiles
 
@@ -39,7 +39,8 @@ class EntryExample(NamedTuple):
 
 def tag(project: Project, type: str, encoding: TypeEncoding) -> TagExample:
     """How a name of the type's most used entry would be tagged."""
-    linked = project.mentions.filter(type=type, entity__type=type)
+    # The edition's own links only: an editor's may be hidden for a second opinion.
+    linked = project.mentions.filter(type=type, entity__type=type, status=Status.IMPORTED)
     uses = linked.values_list("entity").annotate(n=Count("pk")).order_by("-n", "entity")[:1]
     mention = linked.filter(entity=uses[0][0]).order_by("pk").first() if uses else None
     entity = mention.entity if mention else project.entities.living().filter(type=type).first()
