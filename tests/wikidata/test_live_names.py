@@ -166,7 +166,7 @@ def test_a_command_sits_out_a_short_one(live):
 
 def test_link_fetches_items_and_their_vectors(live, tmp_path):
     texts, out = tmp_path / "paragraphs.csv", tmp_path / "out.csv"
-    texts.write_text("doc_id,text,publication_date\n1,Ieri Leopardi è partito per Roma.,1822\n")
+    texts.write_text("doc_id,text,publication_date\n1,Scrissi a Leopardi da Roma.,1822\n")
     call_command("link", str(texts), out=out, stdout=io.StringIO())
     rows = csv.DictReader(out.read_text(encoding="utf-8-sig").splitlines())
     assert {r["surface"]: r["identifier"] for r in rows} == {"Leopardi": "Q172599", "Roma": "Q220"}
