@@ -1,6 +1,7 @@
 """Who did what, and taking it back."""
 
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -107,6 +108,7 @@ class Selected(InProject):
         query.is_valid(raise_exception=True)
         return activity.Selection(**query.validated_data)
 
+    @cached_property
     def hidden(self) -> set[int]:
         return blinding.hidden_mentions(self.user, self.project)
 
@@ -122,7 +124,7 @@ class Batches(mixins.ListModelMixin, Selected):
     serializer_class = BatchSerializer
 
     def rows(self) -> Any:
-        return activity.batches(self.project, self.selection(), self.hidden())
+        return activity.batches(self.project, self.selection(), self.hidden)
 
 
 @selectable
@@ -144,7 +146,7 @@ class Decisions(mixins.ListModelMixin, Selected):
         else:
             # In this form the index of batches gives the order, and nothing is sorted.
             rows = Decision.objects.filter(batch__in=self.batches(chosen))
-        rows = rows.exclude(mention__in=self.hidden())
+        rows = rows.exclude(mention__in=self.hidden)
         return rows.prefetch_related("batch").order_by("-batch", "-pk")
 
     def batches(self, chosen: activity.Selection) -> QuerySet[Batch]:
@@ -189,6 +191,6 @@ class Undo(Selected):
         chosen = self.selection()
         activity.require_right(self.user, self.project, chosen)
         affected = activity.affected_mentions(self.project, chosen)
-        page = self.paginate_queryset(affected.exclude(mention__in=self.hidden())) or []
+        page = self.paginate_queryset(affected.exclude(mention__in=self.hidden)) or []
         effects = activity.effects(self.project, chosen, page)
         return self.get_paginated_response(EffectSerializer(effects, many=True).data)

@@ -60,7 +60,11 @@ function pressOnDesk(event) {
   // Enter and Space keep their meaning on a link or button that has the focus.
   else if (/^(Enter| )$/.test(key) && target.matches("a, button, summary")) return false;
   else if (!/^(.|Enter|Delete|Dead)$/u.test(key)) return false;
-  else if (requests.admits(event)) return press(names, event);
+  else if (requests.admits(event) && !press(names, event)) {
+    // It may be an answer that this page does not offer, such as S on a name opened by itself.
+    if (/^\p{L}$/u.test(key)) requests.hint(`The key ${key.toUpperCase()} does nothing here.`);
+    return false;
+  }
   return true;
 }
 

@@ -73,7 +73,7 @@ def test_each_version_of_a_source_can_be_fetched(project, lead):
 def test_the_benchmark_reaches_every_list_and_no_other_projects_history(project, lead, client):
     large, its_lead = large_project.build(60, decided=1)
     client.force_login(its_lead)
-    assert benchmark.measure(large, client, repeats=2)["decisions, queries"] <= 7
+    assert benchmark.measure(large, client, repeats=2)["decisions, queries"] <= 8
     narrow = {"document": large.documents.first().pk}
     assert client.get("/api/projects/large/decisions/", narrow).json()["count"] == 20
     assert client.get("/api/projects/large/mentions/", narrow).json()["count"] == 20

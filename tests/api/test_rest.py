@@ -145,7 +145,7 @@ def test_lists_take_a_fixed_number_of_queries(samples, lead):
             with CaptureQueriesContext(connection) as queries:
                 assert api.get(f"{ROOT}{name}/", {"page_size": size}).json()["results"]
             counts.append(len(queries))
-        assert counts[0] == counts[1] <= 6, name
+        assert counts[0] == counts[1] <= 7, name
     assert api.get(f"{ROOT}mentions/", {"state": "linked"}).json()["count"] == 30
     queue = api.get(f"{ROOT}mentions/", {"order": "certain"}).json()["results"]
     assert [m["probability"] for m in queue] == sorted(

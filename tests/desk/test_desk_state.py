@@ -180,3 +180,10 @@ def test_every_answer_is_on_a_small_screen(page, montis, width, height):
             }).map((button) => button.textContent)"""
         )
         assert not covered, view
+
+
+def test_a_key_that_this_page_does_not_offer_says_so(page, montis):
+    [mention] = montis("Aa")
+    page.goto(f"{DESK}mentions/{mention.pk}/")
+    page.keyboard.press("s")
+    expect(page.locator("#hint")).to_have_text("The key S does nothing here.")
