@@ -76,6 +76,7 @@ def test_a_home_opens_whole(transactional_db, settings):
     if connection.vendor != "sqlite":
         pytest.skip("a home holds the database only on SQLite")
     unpack("home.zip", settings.DELICATE_HOME)
+    connection.ensure_connection()
     with closing(sqlite3.connect(settings.DELICATE_HOME / "delicate.sqlite3")) as released:
         released.backup(connection.connection)
     migrate()

@@ -105,5 +105,5 @@ def _wordings(mentions: QuerySet[Mention]) -> list[dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {}
     rows = mentions.values("key", "surface").annotate(count=Count("*"))
     for row in rows.order_by("-count", "surface"):
-        found.setdefault(row["key"], row | {"count": 0})["count"] += row["count"]
+        found.setdefault(row["key"], {**row, "count": 0})["count"] += row["count"]
     return sorted(found.values(), key=lambda row: -row["count"])[:NAME_FORMS]
