@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from django.db.models import Subquery
+from django.db.models import Max, Min, Subquery
 
 from annotations.models import (
     Decision,
@@ -91,10 +91,15 @@ def offers(
     register = project.entities.by_key(keys)
     documents = {mention.document_id for mention in mentions if fresh[mention.key]}
     years = dict(Document.objects.filter(pk__in=documents).values_list("pk", "year"))
+    profiles = {
+        key: EntityProfile.of(expanded(register[key].record()), named=False)
+        for key in {answer.key for answers in fresh.values() for answer in answers}
+        & register.keys()
+    }
     found = {}
     for mention in mentions:
         later = [answer for answer in fresh[mention.key] if answer.batch > seen[mention.pk]]
-        votes = _votes(mention, later, years.get(mention.document_id), register)
+        votes = _votes(mention, later, years.get(mention.document_id), profiles)
         found[mention.pk] = _mix(stored.get(mention.pk), votes, register, mention.rejected)
     return found
 
@@ -102,22 +107,22 @@ def offers(
 class _Answer(NamedTuple):
     batch: int
     type: str
-    year: int | None
+    years: tuple[int | None, int | None]
+    """Those of the earliest and the latest document in which it was given."""
     key: str
 
 
 def _votes(
-    mention: Mention, answers: list[_Answer], year: int | None, register: dict[str, Entity]
+    mention: Mention, answers: list[_Answer], year: int | None, profiles: dict[str, EntityProfile]
 ) -> Counter[str]:
     """One for each action that answered the name under its type, unless the date is against it."""
 
     def holds(answer: _Answer) -> bool:
         if answer.type and mention.type and answer.type != mention.type:
             return False
-        if year is None or year == answer.year or answer.key not in register:
+        if year is None or year in answer.years or answer.key not in profiles:
             return True
-        entity = EntityProfile.of(expanded(register[answer.key].record()), named=False)
-        return not outdated_by(year, answer.year, entity)
+        return not all(outdated_by(year, then, profiles[answer.key]) for then in answer.years)
 
     actions = {(answer.batch, answer.type, answer.key) for answer in answers if holds(answer)}
     return Counter(key for _, _, key in actions)
@@ -135,19 +140,18 @@ def _fresh_answers(project: Project, names: set[str], after: int) -> dict[str, l
             "key",
             "decision__batch",
             "type",
-            "document__year",
             "state",
             "entity",
             "entity__qid",
             "entity__source",
         )
-        .distinct()
+        .annotate(Min("document__year"), Max("document__year"))
     )
     answers = defaultdict(list)
-    for name, batch, type, year, state, entry, qid, source in rows:
+    for name, batch, type, state, entry, qid, source, first_year, last_year in rows:
         if state in (State.LINKED, State.NIL):
             key = Entity.key_of(entry, qid, source) if entry else records.NIL
-            answers[name].append(_Answer(batch, type, year, key))
+            answers[name].append(_Answer(batch, type, (first_year, last_year), key))
     return answers
 
 
