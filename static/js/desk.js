@@ -53,7 +53,9 @@ function pressInDialog(dialog, event) {
 function pressOnDesk(event) {
   const names = keyNames(event);
   const { key, target } = event;
-  if (!names.length || target.matches("input:not([type=checkbox]), textarea, select")) return false;
+  // A dialog that has just closed may still have the focus.
+  const typing = target.matches("input:not([type=checkbox]), textarea, select") && !target.closest("dialog");
+  if (!names.length || typing) return false;
   if (key === "Escape" && (requests.busy() || !$("#request").hidden)) requests.stopWaiting();
   else if (requests.busy() && key.startsWith("Arrow")) event.repeat || arrows.push(event);
   else if (/^(Arrow|Escape)/.test(key)) return press(names, event);

@@ -197,3 +197,15 @@ def test_a_name_that_cannot_be_loaded_leaves_the_desk_as_it_was(page, network, m
     ready(page)
     press(page, "n")
     assert answers(mentions) == ["open", "open", "nil"]
+
+
+def test_a_key_right_after_a_dialog_closes_reaches_the_desk(page, montis):
+    montis("Aa")
+    page.goto(DESK + "queue/")
+    press(page, "/")
+    page.evaluate("""() => {
+      const query = document.querySelector("#query");
+      for (const key of ["Escape", "/"])
+        query.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true, cancelable: true }));
+    }""")
+    expect(page.locator("#search")).to_be_visible()

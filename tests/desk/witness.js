@@ -7,6 +7,7 @@
   const showing = (selector) => all(selector).some((element) => !element.hidden);
   const log = (entry) => (sessionStorage.log = `${sessionStorage.log ?? ""}${JSON.stringify(entry)}\n`);
   let input = null;
+  let loaded = false;
 
   const look = ({ key, target }) => ({
     key: key ?? target.closest("button")?.querySelector("kbd")?.textContent.replace(/^.$/, (k) => k.toLowerCase()),
@@ -23,9 +24,10 @@
     addEventListener(type, (event) => {
       if (!event.isTrusted) return;
       const own = (input = look(event));
-      if (!/^[nidms]$/.test(own.key) || own.dialog || !own.names.length) return;
+      // A page that is still loading takes no keys yet.
+      if (!loaded || !/^[nidms]$/.test(own.key) || own.dialog || !own.names.length) return;
       // This runs once the page has had the event, and before it has the next.
-      const check = () => own.sent || showing("#hint") || log({ event: "dropped", ...own });
+      const check = () => own.sent || showing("#hint") || log({ event: "dropped", on: event.target.tagName, ...own });
       if (type === "keydown") addEventListener(type, check, { once: true });
     }, { capture: true });
   }
@@ -38,6 +40,7 @@
 
   log({ event: "page" });
   addEventListener("DOMContentLoaded", () => {
+    loaded = true;
     if (!all("#desk").length) return;
     new MutationObserver(() => log({ event: "shown", ...look({ key: "" }) })).observe(all("#desk")[0], { childList: true });
     new MutationObserver(() => {
