@@ -6,7 +6,7 @@ It corrects the CRF's log-odds, and is trained on log loss, so its output is cal
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from linking.detection.crf import Floats
 
@@ -34,7 +34,7 @@ class SpanClassifier(NamedTuple):
         return np.maximum(features @ self.hidden + self.hidden_bias, 0)
 
     def _output(self, features: Floats, activations: Floats) -> Floats:
-        return expit(activations @ self.output + features @ self.direct + self.bias)
+        return scipy.special.expit(activations @ self.output + features @ self.direct + self.bias)
 
     def predict(self, features: Floats) -> Floats:
         return self._output(features, self._activations(features))

@@ -10,7 +10,7 @@ from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+import scipy
 
 from linking.records import Document, Mention
 from linking.text import Taken, fold
@@ -89,6 +89,6 @@ def fully_tagged(
     odds = odds * MOST_TRIALS / np.bincount(number, minlength=documents).clip(MOST_TRIALS)
     prior = 0.5
     for _ in range(20):
-        probability = expit(odds + logit(prior))
+        probability = scipy.special.expit(odds + scipy.special.logit(prior))
         prior = min((probability.sum() + full + 1) / (documents + full + partial + 2), 0.9)
     return (probability >= LEAST_PROBABILITY).tolist()

@@ -12,8 +12,8 @@ from itertools import product
 from operator import iadd
 
 import numpy as np
+import scipy  # It loads a subpackage on first use, which spares an idle process 20 MB.
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from linking.detection.features import BITS, Rows
 from linking.detection.tokens import BREAK, Flags, Indices, Tokens
@@ -55,9 +55,11 @@ def _labels(columns: int) -> tuple[Floats, Floats]:
     return parts, np.outer(1 - opened, 1 - goes_on) + np.outer(opened, goes_on) * same_type
 
 
-def _matrix(rows: Rows, size: int) -> csr_array:
+def _matrix(rows: Rows, size: int) -> "scipy.sparse.csr_array":
     starts = np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int32)
-    return csr_array((np.ones(rows.size, np.float32), rows.ravel(), starts), (len(rows), size))
+    return scipy.sparse.csr_array(
+        (np.ones(rows.size, np.float32), rows.ravel(), starts), (len(rows), size)
+    )
 
 
 def _marginals(scores: Floats) -> Floats:
